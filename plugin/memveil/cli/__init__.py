@@ -1,0 +1,47 @@
+"""The `memveil` command."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memveil_redaction import MemveilError
+from memveil_redaction.encoder import ENTITY_MODEL
+
+# A traceback with locals would show users' text.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def _memveil() -> None:
+    """Long-term memory for LangGraph agents that scrubs personal data before it writes, and really forgets."""
+
+
+@app.command()
+def demo(
+    model: Annotated[str | None, typer.Option(help="An Ollama model to chat with, instead of the stand-in.")] = None,
+) -> None:
+    """Run a real graph on a throwaway store: remember, scrub, recall and forget."""
+    from memveil.cli.demo import run
+
+    run(model)
+
+
+@app.command()
+def models(
+    to: Annotated[Path | None, typer.Option(help="A folder to fill, for MEMVEIL_MODELS on another machine.")] = None,
+    entity_model: Annotated[str, typer.Option(help="A name on the Hugging Face hub, or a folder.")] = ENTITY_MODEL,
+) -> None:
+    """Download and prepare the embedded models now, so that nothing needs the network later."""
+    from memveil_redaction.encoder.fetch import prepare
+
+    print(f"{entity_model} is ready in {prepare(entity_model, to)}")
+
+
+def main() -> None:
+    try:
+        app()
+    except MemveilError as error:
+        print(f"memveil: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,28 @@
+"""Where a turn begins in a thread's messages."""
+
+from collections.abc import Sequence
+
+from langchain_core.messages import BaseMessage
+
+from memveil.messages import role_of
+
+
+def turn_start(messages: Sequence[BaseMessage]) -> int:
+    """The index of the first of the user's messages since the previous reply."""
+    asked = [index for index, message in enumerate(messages) if role_of(message) == "user"]
+    start = asked[-1] if asked else 0
+    for index in reversed(range(start)):
+        if _is_reply(messages[index]):
+            break
+        if role_of(messages[index]) == "user":
+            start = index
+    return start
+
+
+def index_after(messages: Sequence[BaseMessage], id_: str | None) -> int | None:
+    """The index just past a message, or None if there is no such message, as when the app has trimmed it."""
+    return next((i + 1 for i in reversed(range(len(messages))) if id_ is not None and messages[i].id == id_), None)
+
+
+def _is_reply(message: BaseMessage) -> bool:
+    return role_of(message) == "assistant" and not getattr(message, "tool_calls", None)

@@ -1,0 +1,1 @@
+"""Search, and the block that the model reads."""

@@ -1,0 +1,36 @@
+"""From the ids that a turn chose to the block that the model reads."""
+
+from collections.abc import Iterable, Sequence
+
+from memveil.recall.block import compose
+from memveil.recall.mentions import names_in, other_values_in
+from memveil.settings import Settings
+from memveil_redaction.redacted import Placeholder
+from memveil_retention.record import Record
+from memveil_retention.shelf import Shelf
+
+_RECENT = 20_000  # characters of the user's live messages in which a value counts as said again
+
+
+def readable(shelf: Shelf, ids: Iterable[str], scope: str | None) -> list[Record]:
+    """The ids grant nothing: only this user's own live entries and statements are found."""
+    records = (shelf.records.get(id_) for id_ in ids)
+    return [r for r in records if r and r.header.layer in ("journal", "fact") and shelf.shows(r, scope)]
+
+
+def block(shelf: Shelf, ids: Iterable[str], said: Sequence[str], settings: Settings) -> str:
+    """`said` holds the texts of the user's live messages, oldest first."""
+    records = readable(shelf, ids, settings.scope)
+    values: dict[Placeholder, str] = {}
+    wanted = {each for record in records for each in record.content.text.placeholders}
+    for each in wanted:
+        for scope in (None, settings.scope):
+            if (kept := shelf.vault.get((each, scope))) and shelf.is_live(kept):
+                values[each] = kept.content.value
+    missing = {each.type for each in wanted - values.keys()}
+    recent = "\n".join(said)[-_RECENT:]
+    if "PERSON" in missing:
+        values = names_in(recent, shelf.register) | values
+    if missing - {"PERSON"}:
+        values = other_values_in(recent, shelf.register, settings.redactor) | values
+    return compose(records, values, said[-1] if said else "", settings.budget)

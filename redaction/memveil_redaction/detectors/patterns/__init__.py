@@ -1,0 +1,26 @@
+"""The first tier: what a pattern, a checksum or a nearby word gives away. Every pattern runs in linear time."""
+
+from memveil_redaction.detectors.patterns.addresses import StreetAddresses
+from memveil_redaction.detectors.patterns.birth_dates import BirthDates
+from memveil_redaction.detectors.patterns.emails import Emails
+from memveil_redaction.detectors.patterns.ibans import Ibans
+from memveil_redaction.detectors.patterns.ips import IpAddresses
+from memveil_redaction.detectors.patterns.keys import Keys
+from memveil_redaction.detectors.patterns.lettered_ids import LetteredIds
+from memveil_redaction.detectors.patterns.names import IntroducedNames
+from memveil_redaction.detectors.patterns.numbers import Numbers
+from memveil_redaction.detectors.patterns.passwords import Passwords
+from memveil_redaction.span import Detector
+
+PATTERNS: tuple[Detector, ...] = (
+    Keys(),
+    Passwords(),
+    Ibans(),
+    LetteredIds(),
+    Numbers(),
+    Emails(),
+    IpAddresses(),
+    BirthDates(),
+    StreetAddresses(),
+    IntroducedNames(),
+)

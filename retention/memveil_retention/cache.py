@@ -1,0 +1,62 @@
+"""Keeps the shelves of recent users, within bounds of bytes and time."""
+
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Callable
+
+from memveil_retention.shelf import Shelf
+
+MOST_BYTES = 128 * 2**20
+IDLE_SECONDS = 300.0
+_EMPTY_SHELF_BYTES = 4096
+
+
+class Cache:
+    """The shelf in use always stays, even when it alone is over the bound."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._shelves: OrderedDict[str, tuple[Shelf, float, int]] = OrderedDict()  # with last use and size
+        self._size = 0
+        self._timer: threading.Timer | None = None
+
+    def get(self, subject: str, make: Callable[[], Shelf]) -> Shelf:
+        with self._lock:
+            shelf = self._pop(subject) or make()
+            self._shelves[subject] = shelf, time.monotonic(), shelf.size + _EMPTY_SHELF_BYTES
+            self._size += self._shelves[subject][2]
+            while self._size > MOST_BYTES and len(self._shelves) > 1:
+                self._pop(next(iter(self._shelves)))
+            self._watch()
+            return shelf
+
+    def drop(self, subject: str) -> None:
+        with self._lock:
+            self._pop(subject)
+
+    def clear(self) -> None:
+        with self._lock:
+            self._shelves.clear()
+            self._size = 0
+            if self._timer:
+                self._timer.cancel()
+
+    def _pop(self, subject: str) -> Shelf | None:
+        shelf, _, size = self._shelves.pop(subject, (None, 0.0, 0))
+        self._size -= size
+        return shelf
+
+    def _watch(self) -> None:
+        if self._shelves and not self._timer:
+            self._timer = threading.Timer(IDLE_SECONDS / 5, self._drop_idle)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def _drop_idle(self) -> None:
+        with self._lock:
+            for subject, (_, used, _) in list(self._shelves.items()):
+                if time.monotonic() - used > IDLE_SECONDS:
+                    self._pop(subject)
+            self._timer = None
+            self._watch()

@@ -1,0 +1,15 @@
+"""What can go wrong with a store."""
+
+from memveil_redaction import MemveilError
+
+
+class StoreError(MemveilError):
+    """The store can't be opened, read or written. A write that raises this has changed nothing."""
+
+
+class MasterKeyError(StoreError):
+    """The master key is missing, malformed, or not the one that the store was made with."""
+
+
+class Erased(Exception):
+    """The subject that some work began with is gone. The work is dropped; apps never see this."""

@@ -1,0 +1,61 @@
+"""Format 1. Each migration is called once for the key store and once for the data store."""
+
+from alembic import op
+from sqlalchemy import BigInteger, Column, Float, Integer, LargeBinary, String, Text
+
+revision = "1"
+down_revision = None
+
+_ID = String(32)
+
+
+def upgrade(part: str) -> None:
+    {"keys": _key_store, "data": _data_store}[part]()
+
+
+def _key_store() -> None:
+    op.create_table(
+        "keyring", Column("store", _ID, primary_key=True), Column("lookup_key", LargeBinary, nullable=False)
+    )
+    op.create_table(
+        "subjects",
+        Column("id", _ID, primary_key=True),
+        Column("digest", _ID, nullable=False),
+        *(Column(name, LargeBinary, nullable=False) for name in ("user_key", "digest_key", "counters")),
+        *(Column(name, BigInteger, nullable=False) for name in ("version", "deletions")),
+    )
+    op.create_index("subjects_by_digest", "subjects", ["digest"], unique=True)
+    op.create_table(
+        "headers",
+        *(Column(name, _ID, primary_key=True) for name in ("subject", "id")),
+        Column("record_key", LargeBinary, nullable=False),
+        Column("layer", String(16), nullable=False),
+        *(Column(name, BigInteger, nullable=False) for name in ("version", "at", "position")),
+        Column("blob", _ID, nullable=False),
+        *(Column(name, _ID) for name in ("thread", "mark", "restates")),
+        *(Column(name, Text, nullable=False) for name in ("sources", "uses")),
+    )
+    op.create_index("headers_by_version", "headers", ["subject", "version"])
+    op.create_index("headers_by_age", "headers", ["layer", "at"])
+    op.create_table(
+        "forgotten",
+        Column("subject", _ID, primary_key=True),
+        Column("version", BigInteger, primary_key=True),
+        Column("mark", _ID, primary_key=True),
+    )
+    op.create_table("purges", *(Column(name, _ID, primary_key=True) for name in ("subject", "blob")))
+
+
+def _data_store() -> None:
+    op.create_table("pairing", Column("store", _ID, primary_key=True))
+    op.create_table(
+        "blobs",
+        *(Column(name, _ID, primary_key=True) for name in ("subject", "id")),
+        Column("sealed", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "jobs",
+        Column("subject", _ID, primary_key=True),
+        Column("due", Float, nullable=False),
+        Column("attempts", Integer, nullable=False),
+    )

@@ -1,0 +1,72 @@
+"""What is stored: a header in the key store, and sealed content in the data store."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, Literal
+
+from memveil_redaction.redacted import Placeholder, Redacted
+
+# A placeholder record maps digests to a number. It has no policy: it goes with the last record that uses it.
+Layer = Literal["journal", "fact", "vault", "placeholder"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Header:
+    """What the key store knows of a record. It is content-free: random ids, keyed digests and a time."""
+
+    id: str
+    layer: Layer
+    at: datetime
+    position: int  # in the order of the subject's writes
+    blob: str  # the row of the data store that holds the content
+    thread: str | None = None
+    mark: str | None = None  # of the message that an entry was made from
+    sources: tuple[str, ...] = ()  # it is destroyed with any of these
+    uses: tuple[str, ...] = ()  # placeholder and vault records that it keeps alive
+    restates: str | None = None  # the fact that it confirms or replaces
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Content:
+    """What is sealed under a record's own key."""
+
+    text: Redacted
+    kind: str = ""  # an entry's speaker, or a fact's kind
+    thread: str | None = field(default=None, repr=False)
+    scope: str | None = None
+    saw: tuple[str, ...] = ()  # the records that were in the prompt of an assistant's entry
+    missed: tuple[str, ...] = ()  # optional detectors that failed
+    digests: tuple[str, ...] = ()  # of a placeholder's value, then of its parts
+    value: str = field(default="", repr=False)  # only in the vault
+
+    @property
+    def placeholder(self) -> Placeholder:
+        """What a placeholder or vault record is about."""
+        return self.text.placeholders[0]
+
+    def dump(self) -> bytes:
+        filled = {name: value for name in self.__slots__ if (value := getattr(self, name))}
+        text = json.dumps(filled | {"text": self.text.dump()}, ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="surrogatepass")
+
+    @classmethod
+    def load(cls, dumped: bytes) -> "Content":
+        filled: dict[str, Any] = json.loads(dumped)
+        text = Redacted._load(filled.pop("text"))
+        rest: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in filled.items()}
+        return cls(text=text, **rest)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    header: Header
+    content: Content
+
+    @property
+    def id(self) -> str:
+        return self.header.id
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        return self.header.at, self.header.position

@@ -1,0 +1,78 @@
+"""The tables of both stores. docs/storage.md explains them, and `migrations` makes them."""
+
+from sqlalchemy import BigInteger, Column, Float, Index, Integer, LargeBinary, MetaData, String, Table, Text
+
+REVISION = "1"
+
+_ID = String(32)
+
+KEYS = MetaData()
+
+keyring = Table(
+    "keyring",
+    KEYS,
+    Column("store", _ID, primary_key=True),
+    Column("lookup_key", LargeBinary, nullable=False),
+)
+subjects = Table(
+    "subjects",
+    KEYS,
+    Column("id", _ID, primary_key=True),
+    Column("digest", _ID, nullable=False),
+    Column("user_key", LargeBinary, nullable=False),
+    Column("digest_key", LargeBinary, nullable=False),
+    Column("counters", LargeBinary, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("deletions", BigInteger, nullable=False),
+    Index("subjects_by_digest", "digest", unique=True),
+)
+headers = Table(
+    "headers",
+    KEYS,
+    Column("subject", _ID, primary_key=True),
+    Column("id", _ID, primary_key=True),
+    Column("record_key", LargeBinary, nullable=False),
+    Column("version", BigInteger, nullable=False),
+    Column("layer", String(16), nullable=False),
+    Column("at", BigInteger, nullable=False),
+    Column("position", BigInteger, nullable=False),
+    Column("blob", _ID, nullable=False),
+    Column("thread", _ID),
+    Column("mark", _ID),
+    Column("sources", Text, nullable=False),
+    Column("uses", Text, nullable=False),
+    Column("restates", _ID),
+    Index("headers_by_version", "subject", "version"),
+    Index("headers_by_age", "layer", "at"),
+)
+forgotten = Table(
+    "forgotten",
+    KEYS,
+    Column("subject", _ID, primary_key=True),
+    Column("version", BigInteger, primary_key=True),
+    Column("mark", _ID, primary_key=True),
+)
+purges = Table(
+    "purges",
+    KEYS,
+    Column("subject", _ID, primary_key=True),
+    Column("blob", _ID, primary_key=True),
+)
+
+DATA = MetaData()
+
+pairing = Table("pairing", DATA, Column("store", _ID, primary_key=True))
+blobs = Table(
+    "blobs",
+    DATA,
+    Column("subject", _ID, primary_key=True),
+    Column("id", _ID, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+jobs = Table(
+    "jobs",
+    DATA,
+    Column("subject", _ID, primary_key=True),
+    Column("due", Float, nullable=False),
+    Column("attempts", Integer, nullable=False),
+)

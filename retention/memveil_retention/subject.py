@@ -1,0 +1,59 @@
+"""A user as the store knows them: a random id and their keys."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+
+from memveil_retention.cipher import Key, binding
+from memveil_retention.record import Content, Header
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """A record as it is written: `key` goes to the key store with the header, and `blob` to the data store."""
+
+    header: Header
+    key: bytes = field(repr=False)
+    blob: bytes | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class Subject:
+    """`version` rises with every change, and `deletions` with every change that deletes."""
+
+    store: str
+    id: str
+    user_key: Key
+    digest_key: Key
+    version: int = 0
+    deletions: int = 0
+    sealed_counters: bytes = field(default=b"", repr=False)
+
+    def seal(self, header: Header, content: Content) -> Sealed:
+        """Seal content under a new key of its own, and wrap that key under the user's."""
+        key = Key()
+        return Sealed(
+            header, self.user_key.wrap(key, self._place(header)), key.seal(content.dump(), self._place(header))
+        )
+
+    def open(self, header: Header, wrapped: bytes, blob: bytes) -> Content:
+        return Content.load(self.user_key.unwrap(wrapped, self._place(header)).open(blob, self._place(header)))
+
+    def _place(self, header: Header) -> bytes:
+        return binding(self.store, self.id, header.id, header.layer)
+
+    @property
+    def counters(self) -> Counter[str]:
+        """Numbers that outlive records: the last placeholder of each type, and the throttle's counts."""
+        if not self.sealed_counters:
+            return Counter()
+        return Counter(json.loads(self.user_key.open(self.sealed_counters, binding(self.store, self.id, "counters"))))
+
+    def seal_counters(self, counters: Counter[str]) -> bytes:
+        return self.user_key.seal(json.dumps(counters).encode(), binding(self.store, self.id, "counters"))
+
+    def thread_mark(self, thread: str) -> str:
+        return self.digest_key.digest("thread", thread)
+
+    def message_mark(self, scope: str | None, thread: str | None, message: str) -> str:
+        return self.digest_key.digest("message", scope or "", thread or "", message)

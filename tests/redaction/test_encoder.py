@@ -1,0 +1,60 @@
+import json
+import os
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from huggingface_hub import hf_hub_download
+
+from memveil import DetectorError, Redactor
+from memveil_redaction.encoder import ENTITY_MODEL, fetch
+from memveil_redaction.encoder.tagger import Tagger
+from support import in_new_process
+
+REFERENCE = json.loads(Path(__file__).with_name("reference_scores.json").read_text())
+
+
+@pytest.mark.parametrize("text", REFERENCE)
+def test_the_8_bit_graph_agrees_with_torch(text):
+    _, scores = Tagger.load(ENTITY_MODEL).tag(text)
+    reference = np.array(REFERENCE[text])
+    sure = reference.max(axis=1) > 0.9
+    assert (scores.argmax(axis=1) == reference.argmax(axis=1))[sure].all()
+    assert np.abs(scores - reference).mean() < 0.01
+
+
+def test_a_long_text_is_read_to_its_end():
+    text = "The weather was mild that day. Then Ingrid Halvorsen came in. " * 60
+    _, scores = Tagger.load(ENTITY_MODEL).tag(text)
+    assert len(scores) > 512
+    assert "Ingrid" not in Redactor().redact(text).text
+
+
+def test_a_folder_stands_in_for_the_hub(tmp_path, monkeypatch):
+    for name in ["config.json", "vocab.txt", "tokenizer_config.json", "model.safetensors"]:
+        shutil.copy(hf_hub_download(ENTITY_MODEL, name, revision=fetch._PINNED[ENTITY_MODEL]), tmp_path / name)
+    monkeypatch.setenv("MEMVEIL_MODELS", str(tmp_path / "prepared"))
+    assert Redactor(entity_model=tmp_path).redact("Then Ingrid Halvorsen left.").text == "Then [PERSON_1] left."
+
+
+def test_a_model_that_cannot_be_loaded_names_the_remedy(tmp_path, open_memory):
+    for name in ["model.onnx", "config.json", "tokenizer.json"]:
+        (tmp_path / name).write_text("damaged")
+    for model in [tmp_path, tmp_path / "absent"]:
+        alice = open_memory(redactor=Redactor(entity_model=model)).user("alice")
+        with pytest.raises(DetectorError, match="memveil models"):
+            alice.record(["Hello Ingrid"])
+        assert not any(alice.export().values())
+
+
+def test_the_runtimes_own_telemetry_is_off_before_it_is_imported():
+    code = """
+import os
+sys.addaudithook(lambda event, given: event == "import" and given[0] == "onnxruntime"
+                 and print(os.environ.get("ORT_DISABLE_TELEMETRY")))
+from memveil import Redactor
+Redactor().find("Hello")
+"""
+    env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
+    assert in_new_process(code, env=env).split() == ["1"]

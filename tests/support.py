@@ -1,0 +1,89 @@
+"""What many tests share: a clock, a real graph with a scripted model, and ways to look at a store from outside."""
+
+import json
+import subprocess
+import sys
+import uuid
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, StateGraph
+
+from memveil import MemoryState
+
+ROOT = Path(__file__).parents[1]
+
+
+class Clock:
+    def __init__(self):
+        self.now = datetime(2026, 3, 2, 9, tzinfo=UTC)
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+
+def config(user="alice", thread=None):
+    return {"configurable": {"user_id": user, "thread_id": thread or uuid.uuid4().hex}}
+
+
+class Agent:
+    """The README's graph. `reply` is the scripted model's answer, or a function that gives it."""
+
+    def __init__(self, memory, checkpointer=None, state=MemoryState, **options):
+        self.reply = "Noted."
+        self.prompt = []
+
+        def agent(state):
+            self.prompt = memory.prompt(state)
+            reply = self.reply() if callable(self.reply) else self.reply
+            return {"messages": [AIMessage(reply)] if isinstance(reply, str) else reply}
+
+        nodes = [("inject", memory.inject), ("agent", agent), ("flush", memory.flush)]
+        builder = StateGraph(state, **options).add_sequence([*nodes, ("consolidate", memory.consolidate)])
+        self.graph = builder.add_edge(START, "inject").compile(checkpointer=checkpointer)
+
+    def say(self, content, user="alice", thread=None):
+        """Run a turn, in a new thread unless one is named, and return the memory block that the model got."""
+        self.state = self.graph.invoke({"messages": [("user", content)]}, config(user, thread))
+        return self.block
+
+    @property
+    def block(self):
+        return self.prompt[0].text if self.prompt[0].type == "system" else ""
+
+
+def exported(user):
+    """A user's export as text, less the random ids and times in which any short value may turn up."""
+    noise = {"id", "at", "sources"}
+    without = json.loads(json.dumps(user.export()), object_hook=lambda o: {k: o[k] for k in o.keys() - noise})
+    return json.dumps(without, ensure_ascii=False)
+
+
+def journal(user):
+    return [entry["text"] for entry in user.export()["journal"]]
+
+
+def facts(user):
+    return [fact.text for fact in user.facts()]
+
+
+def on_disk(folder, words):
+    """Those of the words that are in the name or the bytes of any file."""
+    paths = list(Path(folder).rglob("*"))
+    heap = b"\0".join(
+        [str(p.relative_to(folder)).encode() for p in paths] + [p.read_bytes() for p in paths if p.is_file()]
+    )
+    spellings = {w: [w.encode(), w.encode("utf-16-le"), json.dumps(w)[1:-1].encode()] for w in words}
+    return {word for word in words if any(spelling in heap for spelling in spellings[word])}
+
+
+def in_new_process(code, *arguments, **options):
+    """Run Python code that may import this module, and return what it printed."""
+    code = f"import sys; sys.path.insert(0, {str(ROOT / 'tests')!r})\n{code}"
+    done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
