@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from memveil_redaction import chinese
 from memveil_redaction.lexicon import HAN, LEXICON, WORD
 from memveil_redaction.normalise import Normalised
 from memveil_redaction.redacted import Placeholder
@@ -23,7 +24,10 @@ def canonical(type_: str, value: str) -> str:
 def name_parts(name: str) -> list[str]:
     """What a person may be called for short, the given name first."""
     if _HAN_RUN.fullmatch(name):
-        return [name[-2:]] if len(name) in (3, 4) else []
+        # Not a title, as in 王经理, nor an everyday word, as in 李成功.
+        given = chinese.simplified(name[-2:])
+        is_name = chinese.given_name_cost(given) < 11 or chinese.cost(given) > 11
+        return [name[-2:]] if len(name) in (3, 4) and is_name and given not in LEXICON.words("name_titles") else []
     parts = [part for part in re.split(r"[\s·•]+", name) if len(part.strip(".")) > 1]
     return [part for part in parts if part.lower() not in LEXICON.words("name_particles")] if len(parts) > 1 else []
 
@@ -31,6 +35,8 @@ def name_parts(name: str) -> list[str]:
 def is_written_as_a_name(text: str, start: int, end: int) -> bool:
     """Whether a known name is meant here. "Will" and "Brown" are common words too."""
     word = text[start:end]
+    if _HAN_RUN.fullmatch(word):  # 文明 is a given name, and part of 精神文明
+        return len(word) > 2 or not (chinese.splits_a_word(text, start) or chinese.splits_a_word(text, end))
     if word.lower() in LEXICON.words("function_words"):
         return word.istitle() and bool(re.search(r"[\w,] \Z", text[max(start - 2, 0) : start]))
     return not word[0].islower() or word not in LEXICON.words("common_words")

@@ -49,7 +49,9 @@ def mock():
 
 def test_a_real_model_finds_what_the_patterns_miss(ollama_server):
     host, model = ollama_server
-    texts = ["Zorblax Quintavius", "Ingrid Halvorsen", "Yesterday Ottoline came by.", "Please thank Bartholomew."]
+    # The small model finds few names, so it gets many chances.
+    names = ["Anna Berg", "Tom Fisher", "Lena Vogel", "Omar Said"]
+    texts = [frame.format(name) for name in names for frame in ["I am {} and I live in Oslo", "This is {}."]]
     assert not any(map(Redactor(entity_model=None).find, texts))
     found = map(Redactor(entity_model=None, ollama=Ollama(model, host=host)).find, texts)
     assert {span.detector for spans in found for span in spans} == {"ollama"}

@@ -2,6 +2,8 @@
 
 from memveil_redaction.detectors.patterns.addresses import StreetAddresses
 from memveil_redaction.detectors.patterns.birth_dates import BirthDates
+from memveil_redaction.detectors.patterns.chinese_addresses import ChineseAddresses
+from memveil_redaction.detectors.patterns.chinese_names import ChineseNames
 from memveil_redaction.detectors.patterns.emails import Emails
 from memveil_redaction.detectors.patterns.ibans import Ibans
 from memveil_redaction.detectors.patterns.ips import IpAddresses
@@ -22,5 +24,7 @@ PATTERNS: tuple[Detector, ...] = (
     IpAddresses(),
     BirthDates(),
     StreetAddresses(),
+    ChineseAddresses(),
     IntroducedNames(),
+    ChineseNames(),
 )

@@ -46,7 +46,7 @@ class _Grammar:
         plain = rf"(?!{any_of('not_streets')}|{any_of('months')}|{any_of('days')})"
         words = rf"(?:{_PARTICLE} ){{0,2}}{word}(?: (?:{_PARTICLE} ){{0,2}}{word}){{0,3}}"
         propers = rf"(?:{_PARTICLE} ){{0,2}}{proper}(?: (?:{_PARTICLE} ){{0,2}}(?:[dl]')?{proper}){{0,3}}"
-        unit = rf"(?:{any_of('address_units')}\.? ?#?(?:\d{{1,5}}[a-z]?|[a-z]\d{{0,4}}){_EDGE}|#\d{{1,5}}[a-z]?|\d{{1,3}}(?:st|nd|rd|th) floor)"
+        unit = rf"(?:{any_of('address_units')}\.? ?#?(?:\d{{1,5}}[a-z]?|[a-z]\d{{0,4}}){_EDGE}|#\d{{1,5}}[a-z]?|\d{{1,3}}(?:st|nd|rd|th) floor|\d{{1,2}}[o°] ?(?-i:[A-Z]){_EDGE})"
         first, last = any_of("street_first") + r"\.? ", any_of("street_last")
         numbers = rf"(?:{_HOUSE} ){{0,2}}"
         named = rf"(?:{_HOUSE} ){{1,2}}{plain}{words}(?: {_HOUSE})?|{plain}{words} {_HOUSE}"

@@ -10,6 +10,7 @@ from memveil_redaction.span import Span
 _LABEL = rf"[{LETTER}0-9][{LETTER}0-9-]{{0,62}}+"
 _DOMAIN = re.compile(rf"@(?:{_LABEL}[.。](?=[{LETTER}0-9])){{1,8}}(?:xn--[a-z0-9]{{2,20}}|[{LETTER}]{{2,24}})")
 _LOCAL_BACKWARDS = re.compile(rf"[{LETTER}0-9_+.-](?:[{LETTER}0-9_%+.-]|'(?=[A-Za-z])){{0,127}}|[{HAN}]{{1,4}}")
+_URL_PASSWORD = re.compile(r"://[^\s/]*:\Z")
 _NOT_MAIL = re.compile(r"git@.*|.*@\dx\.(?:png|jpe?g|webp|gif|svg)", re.IGNORECASE)
 _SUFFIX = r"(?:com|org|net|edu|gov|info|biz|io|co|me|ai|dev|app|uk|cn|de|fr|ca|au|jp|nl|es|it|ch|se|in|ru|br|hk|tw|sg|eu|us|nz|ie)"
 _PROVIDER = re.compile(r"gmail|outlook|hotmail|yahoo|icloud|proton|foxmail|\bqq\b|\b163\b|\b126\b", re.IGNORECASE)
@@ -38,7 +39,8 @@ class Emails:
         for domain in _DOMAIN.finditer(text):
             if local := _LOCAL_BACKWARDS.match(text[max(domain.start() - 128, 0) : domain.start()][::-1]):
                 start = domain.start() - len(local[0].rstrip(".-"))
-                if start < domain.start() and not _NOT_MAIL.fullmatch(text, start, domain.end()):
+                in_url = _URL_PASSWORD.search(text, max(start - 128, 0), start)
+                if start < domain.start() and not in_url and not _NOT_MAIL.fullmatch(text, start, domain.end()):
                     yield Span(start, domain.end(), "EMAIL")
         if re.search(rf"(?i)(?<![a-z]){_SUFFIX}(?![a-z])", text):
             yield from (Span(*match.span(), "EMAIL") for match in _spelled_out().finditer(text) if _is_mail(match))

@@ -46,7 +46,7 @@ _MAY_CARRY = re.compile(r"[:=]|bearer|curl|mysql|--|sshpass", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"""[<\[{].*[>\]}] | \$\{.* | \$\(.* | (?-i:\$[A-Z_]+) | %\(?\w+[%)]s? | .*(?:x{5}|\*{3}|\.{3}|•{3}).* | [x*]+
       | (?:\w+[-_])?(?:your|my|insert|replace|enter)[-_ ](?:[a-z]+[-_ ])*(?:key|token|secret|password|here|me)(?:[-_ ]here)?
-      | .*(?:placeholder|redacted).* | null|none|nil|true|false|yes|no|undefined|required|optional|str(?:ing)?|int|bool|todo|tbd
+      | .*(?:placeholder|redacted|(?-i:EXAMPLE)).* | null|none|nil|true|false|yes|no|undefined|required|optional|str(?:ing)?|int|bool|todo|tbd
       | (?:os\.|process\.env|self\.|config[.\[]|settings\.|args\.|request\.|env\.).* | [a-z_.]+\((?:\W.*|[a-z_.]*\)?)
       | (?:[a-z]+_)*(?:token|secret|api_key)|(?:[a-z]+_)+password | (?-i:[A-Z]+(?:_[A-Z]+)+) | ~?/[a-z][\w./-]*
     """,

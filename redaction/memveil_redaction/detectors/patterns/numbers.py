@@ -41,6 +41,7 @@ class Numbers:
     types = frozenset({"CARD", "BANK_ACCOUNT", "GOVERNMENT_ID", "PHONE"})
 
     def find(self, text: str) -> Iterator[Span]:
+        text = _in_digits(text)
         if not _GROUP.search(text):
             return
         text = _MACHINE_VALUE.sub(lambda match: "~" * len(match[0]), text)
@@ -52,6 +53,12 @@ class Numbers:
                 yield span
             elif not _DECIMAL.fullmatch(run[0]) and not label.names("harmless"):
                 yield from _within(text, run, label)
+
+
+def _in_digits(text: str) -> str:
+    """Numbers that are dictated a character to a digit, in digits."""
+    digits = {word[0]: word[1] for word in LEXICON.words("spoken_digits")}
+    return re.sub(f"[{''.join(sorted(digits))}]{{7,}}", lambda run: "".join(map(digits.__getitem__, run[0])), text)
 
 
 def _whole(text: str, start: int, end: int, label: Label) -> Span | None:

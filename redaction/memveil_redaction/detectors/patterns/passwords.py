@@ -41,6 +41,8 @@ def _passwords(text: str) -> Iterator[tuple[int, int]]:
     if labels:
         for change in LEXICON.cue("password_change").finditer(text):
             yield from _stated(text, change.end())
+            if change["old"]:
+                yield change.span("old")
         for after in LEXICON.cue("password_after").finditer(text):
             if token := re.search(r"[!-~]+\Z", text[max(after.start() - 64, 0) : after.start()]):
                 yield from _unlike_a_word(text, after.start() - len(token[0]))
@@ -88,8 +90,8 @@ def _phrase(text: str, start: int, first: str) -> Iterator[tuple[int, int]]:
     size = next(
         (index for index, word in enumerate(words) if _plain(word) in LEXICON.words("function_words")), len(words)
     )
-    talk = [_is_talk(_plain(word)) for word in words[:size]]
-    if talk and (not talk[0] or (size >= 3 and sum(talk) == 1)):
+    talk = [_is_talk(_plain(word)) and not word.istitle() for word in words[:size]]
+    if talk and (not talk[0] or (size >= 4 and sum(talk) == 1)):
         yield start, start + len(" ".join(words[:size]))
 
 

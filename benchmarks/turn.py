@@ -1,0 +1,86 @@
+"""What the three nodes add to a turn, beside LangGraph's SqliteStore doing a put and a search in clear."""
+
+import os
+import random
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+
+from langgraph.graph import START, StateGraph
+from langgraph.store.sqlite import SqliteStore
+
+from memveil import Memory, MemoryState, Redactor
+from memveil.graph import nodes
+
+TURNS = 300
+THINGS = ["invoice", "kettle", "flight", "report", "garden", "printer", "budget", "recipe", "contract", "holiday"]
+FRAMES = [
+    "Can you check whether the {0} from week {1} is still on the list?",
+    "Maria Chen asked about the {0} again, number {1}. Her address is maria@example.com.",
+    "I think the {0} was late {1} times, so let us look at it once more.",
+    "帮我看看第{1}周的{0}，王建国说还没有处理。",
+]
+spent = Counter()
+
+
+def timed(part, function):
+    def run(*args, **kwargs):
+        began = time.perf_counter()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            spent[part] += time.perf_counter() - began
+
+    return run
+
+
+def sentence():
+    return random.choice(FRAMES).format(random.choice(THINGS), random.randrange(1000))
+
+
+def measure(entries, folder):
+    key = os.urandom(32)
+    with Memory(folder, key=key, redactor=Redactor(entity_model=None)) as filling:
+        filling.user("alice").record(
+            ["Keep answers short. I prefer aisle seats.", *(sentence() for _ in range(entries))]
+        )
+    with Memory(folder, key=key) as memory, SqliteStore.from_conn_string(f"{folder}/peer.db") as peer:
+        for n in range(entries):
+            peer.put(("alice",), f"old{n}", {"text": sentence()})
+
+        def agent(state):
+            timed("all", memory.prompt)(state)
+            return {"messages": [("assistant", "I looked it up, and it is on the list for next week.")]}
+
+        ours = [(name, timed("all", getattr(memory, name))) for name in ["inject", "flush", "consolidate"]]
+        builder = StateGraph(MemoryState).add_sequence([ours[0], ("agent", agent), *ours[1:]])
+        graph, turns = builder.add_edge(START, "inject").compile(), []
+        for n in range(TURNS + 10):
+            spent.clear()
+            graph.invoke({"messages": [sentence()]}, {"configurable": {"user_id": "alice", "thread_id": f"t{n // 10}"}})
+            timed("SqliteStore", peer.search)(("alice",))
+            timed("SqliteStore", peer.put)(("alice",), f"new{n}", {"text": sentence()})
+            turns.append({**spent, "storage": spent["all"] - spent["redaction"] - spent["recall"]})
+    cuts = [statistics.quantiles([turn[part] * 1000 for turn in turns[10:]], n=100) for part in PARTS]
+    print(f"| {entries:,} |", *(f"{cut[49]:.1f} / {cut[98]:.1f} |" for cut in cuts))
+
+
+def import_seconds():
+    code = "import time, langgraph.graph; t = time.perf_counter(); import memveil; print(time.perf_counter() - t)"
+    return statistics.median(float(subprocess.check_output([sys.executable, "-c", code])) for _ in range(5))
+
+
+PARTS = ["all", "redaction", "storage", "recall", "SqliteStore"]
+random.seed(0)
+Redactor._redact_turn = timed("redaction", Redactor._redact_turn)
+nodes.choose, nodes.block = timed("recall", nodes.choose), timed("recall", nodes.block)
+print("ms a turn, median / 99th percentile\n| entries |", *(f"{part} |" for part in PARTS), "\n" + "|---" * 6 + "|")
+for size in [100, 10_000]:
+    with tempfile.TemporaryDirectory() as scratch:
+        measure(size, scratch)
+print(f"import memveil after LangGraph: {import_seconds():.2f} s")
+print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")
