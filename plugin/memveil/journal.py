@@ -65,7 +65,7 @@ def write_turn(store: Store, settings: Settings, subject: Subject, turn: Turn) -
             if _was_forgotten_meanwhile(turn, turn.messages[index], shelf):
                 change.refuse(filter(None, [marks[index]]))
             else:
-                drafts[index] = [*_drafts(turn.messages[index].role, text, marks[index], saw)]
+                drafts[index] = [*_drafts(turn.messages[index].role, text, marks[index], saw, settings)]
         written = change.gate.admit([draft for group in drafts.values() for draft in group], redaction, turn.origin)
         throttle.count_turn(change.counters, sum(texts[index].text.count("\n") + 1 for index in drafts))
         entries = _already_there(marks, shelf)
@@ -78,7 +78,7 @@ def write_fact(store: Store, settings: Settings, subject: Subject, text: str) ->
         known_names = shelf.register
     redaction = settings.redactor._redact_turn([Passage(text)], known_names)
     with store.change(subject) as change:
-        draft = _statement(as_claim(redaction.texts[0]), sources=())
+        draft = _statement(as_claim(redaction.texts[0]), (), settings)
         return change.gate.admit([draft], redaction, Origin(store.now(), scope=settings.scope))[0]
 
 
@@ -100,15 +100,16 @@ def _was_forgotten_meanwhile(turn: Turn, said: Said, shelf: Shelf) -> bool:
     return said.role != "user" and any(shelf.forgotten.get(id_, 0) > turn.began for id_ in turn.saw)
 
 
-def _drafts(role: str, text: Redacted, mark: str | None, saw: Sequence[Record]) -> Iterator[Draft]:
+def _drafts(role: str, text: Redacted, mark: str | None, saw: Sequence[Record], settings: Settings) -> Iterator[Draft]:
     if role == "assistant":
         text = text.refer(each for record in saw for each in record.content.text.placeholders)
     seen = () if role == "user" else tuple(record.id for record in saw)
     entry = Draft(layer="journal", text=text, kind=role, mark=mark, saw=seen)
     yield entry
     if role == "user":
-        yield from (_statement(claim, sources=(entry.id,)) for claim in extract(text))
+        yield from (_statement(claim, (entry.id,), settings) for claim in extract(text))
 
 
-def _statement(claim: Claim, sources: tuple[str, ...]) -> Draft:
-    return Draft(layer="fact", text=claim.text, kind=claim.kind, sources=sources, keep=claim.keep)
+def _statement(claim: Claim, sources: tuple[str, ...], settings: Settings) -> Draft:
+    keep = claim.keep if settings.keep_requested else frozenset()
+    return Draft(layer="fact", text=claim.text, kind=claim.kind, sources=sources, keep=keep)

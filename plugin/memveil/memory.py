@@ -36,6 +36,7 @@ class Memory:
         messages_key: Where the graph's state keeps its messages.
         budget: The most tokens that the memory block takes.
         tool_excerpts: By tool, how many bytes of its call and of its result the journal keeps, if not 2,048.
+        keep_requested: Whether a value is vaulted when the user asks for it, as in "call me Sam".
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Memory:
         messages_key: str = "messages",
         budget: int = 2000,
         tool_excerpts: Mapping[str, int] | None = None,
+        keep_requested: bool = True,
     ) -> None:
         from memveil_retention.store import Store  # SQLAlchemy is slow to import
 
@@ -60,6 +62,7 @@ class Memory:
             messages_key=messages_key,
             budget=budget,
             tool_excerpts=tool_excerpts or {},
+            keep_requested=keep_requested,
         )
         self._store = Store(location, key=key, keystore=keystore, retention=retention, clock=clock)
         self._worker = Worker(self._store)

@@ -16,6 +16,7 @@ class Settings:
     messages_key: str
     budget: int
     tool_excerpts: Mapping[str, int]
+    keep_requested: bool
 
     def __post_init__(self) -> None:
         if not isinstance(self.redactor, Redactor):

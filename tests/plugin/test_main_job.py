@@ -88,6 +88,12 @@ def test_a_value_that_is_only_mentioned_is_not_kept(agent, alice):
     assert [kept["value"] for kept in alice.export()["vault"]] == ["Sam"]
 
 
+def test_one_option_turns_that_off(open_memory):
+    alice = open_memory(keep_requested=False).user("alice")
+    alice.record(["Call me Sam"])
+    assert "Sam" not in exported(alice)
+
+
 @pytest.mark.parametrize("question", ["what is Maria allergic to?", "what is maria allergic to"])
 def test_a_name_that_is_said_again_meets_its_placeholder(agent, alice, clock, question):
     agent.say("My daughter Maria Chen is allergic to peanuts")

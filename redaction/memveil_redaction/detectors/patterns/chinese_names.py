@@ -173,6 +173,6 @@ def _is_a_thing(text: str, start: int, end: int) -> bool:
         return True
     head = LEXICON.cue("han_eponym_heads").match(text, end)
     # A head of one character must be a word of its own: 张伟病了 has none.
-    return bool(head) and (
+    return head is not None and (
         len(head[0]) > 1 or not (chinese.splits_a_word(text, end + 1) or text[end + 1 : end + 2] in "了得")
     )

@@ -25,7 +25,8 @@ _PRIVATE_KEY = re.compile(
     r"(?:(?:[^-]|-(?!----)){0,16384}+-----END [A-Z0-9 ]{0,50}-----|(?:(?:\s|\\n)*+[A-Za-z0-9+/=]{16,}+)*+)"
 )
 _TELLING = (
-    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pass|pwd|auth|sig|signature|cookie|pin|otp|cvv|cvc)|secret|credentials?|token"
+    r"pass(?:word|wd|phrase|code)|(?<![a-z])(?:pass|pwd|auth|cookie|pin|otp|cvv|cvc)|(?<=[?&-])sig(?:nature)?|secret|credentials?"
+    r"|(?<!page)(?<!page_)(?<!next)(?<!next_)(?<!sync_)(?<!tion)(?<!tion_)token"  # not those that page through results
     r"|(?:api|access|secret|private|auth|account|app|encryption|signing|license|master|subscription)[_-]?key(?:[_-]?base)?"
     r"|session[_-]?id|(?-i:_KEY)"
 )
