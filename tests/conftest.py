@@ -3,9 +3,9 @@ import sqlite3
 
 import pytest
 from hypothesis import settings
-from ollama_server import serve
 
 from memveil import Memory
+from ollama_server import serve
 from support import Agent, Clock
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)

@@ -7,7 +7,9 @@ import uuid
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.graph import START, StateGraph
 
 from memveil import MemoryState
@@ -54,6 +56,34 @@ class Agent:
     @property
     def block(self):
         return self.prompt[0].text if self.prompt[0].type == "system" else ""
+
+
+class Scripted(BaseChatModel):
+    """Stands in for an app's model. It gives its replies in order, then "Done.", and keeps the prompts it got."""
+
+    replies: list = []  # noqa: RUF012
+    prompts: list = []  # noqa: RUF012
+
+    @property
+    def _llm_type(self):
+        return "scripted"
+
+    def bind_tools(self, tools, **options):
+        return self
+
+    def _generate(self, messages, stop=None, run_manager=None, **options):
+        self.prompts.append(messages)
+        reply = self.replies.pop(0) if self.replies else "Done."
+        reply = reply(messages) if callable(reply) else reply
+        return ChatResult(generations=[ChatGeneration(message=AIMessage(reply) if isinstance(reply, str) else reply)])
+
+
+def calling(tool, /, **arguments):
+    return AIMessage("", tool_calls=[{"name": tool, "args": arguments, "id": uuid.uuid4().hex}])
+
+
+def user_says(text):
+    return {"messages": [("user", text)]}
 
 
 def exported(user):

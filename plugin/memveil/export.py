@@ -10,11 +10,12 @@ from memveil_retention.shelf import Shelf
 
 def export(shelf: Shelf | None) -> dict[str, list[dict[str, Any]]]:
     if shelf is None:
-        return {"journal": [], "fact": [], "vault": []}
+        return {"journal": [], "fact": [], "vault": [], "item": []}
     return {
         "journal": [_record(entry) | {"role": entry.content.kind} for entry in shelf.live("journal")],
         "fact": [_fact(fact) for fact in live_facts(shelf)],
         "vault": [_record(kept) | {"value": kept.content.value} for kept in shelf.live("vault")],
+        "item": [_record(item) for item in shelf.live("item")],
     }
 
 

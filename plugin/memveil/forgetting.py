@@ -29,6 +29,13 @@ def forget_thread(change: Change, thread: str) -> None:
     mark = change.shelf.subject.thread_mark(thread)
     chosen = {header.id for header in change.shelf.lineage.headers.values() if header.thread == mark}
     change.forget(chosen | set(_replies_repeating(change.shelf, chosen, ())))
+    leave_nothing_of_the_turn(change, thread)
+
+
+def leave_nothing_of_the_turn(change: Change, thread: str | None) -> None:
+    """Destroy a thread's checkpoints, and drop what its run in flight would write."""
+    mark = change.shelf.subject.thread_mark(thread or "")
+    change.destroy_threads([mark])
     change.refuse([mark])
 
 

@@ -22,6 +22,8 @@ from memveil_retention.subject import Subject
 if TYPE_CHECKING:
     from memveil_retention.store import Store
 
+LONGEST_FACT = 1000
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -46,7 +48,7 @@ def write_turn(store: Store, settings: Settings, subject: Subject, turn: Turn) -
             for index, mark in enumerate(marks)
             if _is_new(mark, shelf) and (not mark or mark not in marks[:index])
         ]
-        known_names, entries = shelf.register, _already_there(marks, shelf)
+        known_names, entries = [shelf.register], _already_there(marks, shelf)
     if not new:
         return list(entries.values())
 
@@ -73,13 +75,13 @@ def write_turn(store: Store, settings: Settings, subject: Subject, turn: Turn) -
     return [entries[index] for index in sorted(entries)]
 
 
-def write_fact(store: Store, settings: Settings, subject: Subject, text: str) -> Record:
+def write_fact(store: Store, settings: Settings, subject: Subject, text: str, thread: str | None = None) -> Record:
     with store.read(subject) as shelf:
-        known_names = shelf.register
+        known_names = [shelf.register]
     redaction = settings.redactor._redact_turn([Passage(text)], known_names)
     with store.change(subject) as change:
         draft = _statement(as_claim(redaction.texts[0]), (), settings)
-        return change.gate.admit([draft], redaction, Origin(store.now(), scope=settings.scope))[0]
+        return change.gate.admit([draft], redaction, Origin(store.now(), thread, settings.scope))[0]
 
 
 def _is_new(mark: str | None, shelf: Shelf) -> bool:
@@ -95,7 +97,7 @@ def _was_forgotten_meanwhile(turn: Turn, said: Said, shelf: Shelf) -> bool:
     """Whether a deletion during the run covers this message: its thread, or something that the model may repeat."""
     if turn.began is None:
         return False
-    if turn.origin.thread and shelf.forgotten.get(shelf.subject.thread_mark(turn.origin.thread), 0) > turn.began:
+    if shelf.forgotten.get(shelf.subject.thread_mark(turn.origin.thread or ""), 0) > turn.began:
         return True
     return said.role != "user" and any(shelf.forgotten.get(id_, 0) > turn.began for id_ in turn.saw)
 

@@ -1,19 +1,35 @@
 """An agent's memory."""
 
+from __future__ import annotations
+
 import asyncio
 import os
 from collections.abc import Callable, Mapping
 from datetime import datetime
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
-from langchain_core.messages import BaseMessage, SystemMessage
+from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from memveil.facts.consolidate import Worker
+from memveil.graph.guard import Guard, UnfinishedCall
 from memveil.graph.nodes import Nodes
-from memveil.settings import Settings, identifier
+from memveil.graph.requests import asks_to_erase, erase_if_confirmed
+from memveil.graph.runs import Runs
+from memveil.graph.state import ids_in, messages_in
+from memveil.graph.veil import Answer, Veil
+from memveil.settings import Retry, Settings, identifier
 from memveil.user import User
 from memveil_redaction import Redactor
 from memveil_retention import Retention
+
+if TYPE_CHECKING:
+    from langchain.agents.middleware import AgentMiddleware
+    from langchain_core.runnables import Runnable
+    from langchain_core.tools import BaseTool
+    from langgraph.checkpoint.base import BaseCheckpointSaver
+    from langgraph.store.base import BaseStore
+
+    from memveil.graph.checkpoints.saver import Checkpointer
 
 
 class Memory:
@@ -36,6 +52,7 @@ class Memory:
         messages_key: Where the graph's state keeps its messages.
         budget: The most tokens that the memory block takes.
         tool_excerpts: By tool, how many bytes of its call and of its result the journal keeps, if not 2,048.
+        tool_retries: By tool, whether a call that a crash cut short is run again: "safe", "confirm" or "never".
         keep_requested: Whether a value is vaulted when the user asks for it, as in "call me Sam".
     """
 
@@ -52,6 +69,7 @@ class Memory:
         messages_key: str = "messages",
         budget: int = 2000,
         tool_excerpts: Mapping[str, int] | None = None,
+        tool_retries: Mapping[str, Retry] | None = None,
         keep_requested: bool = True,
     ) -> None:
         from memveil_retention.store import Store  # SQLAlchemy is slow to import
@@ -62,11 +80,15 @@ class Memory:
             messages_key=messages_key,
             budget=budget,
             tool_excerpts=tool_excerpts or {},
+            tool_retries=tool_retries or {},
             keep_requested=keep_requested,
         )
         self._store = Store(location, key=key, keystore=keystore, retention=retention, clock=clock)
         self._worker = Worker(self._store)
-        self._nodes = Nodes(self._store, self._settings, self._worker)
+        self._runs = Runs(self._store)
+        self._nodes = Nodes(self._store, self._settings, self._runs, self._worker)
+        self._guard = Guard(self._store, self._settings, self._runs)
+        self._checkpointers: dict[int, Checkpointer] = {}
 
     # The nodes take `Any`, since LangGraph gives a node only the keys of the class that it is annotated with.
     # Under `ainvoke`, LangGraph runs them in a thread.
@@ -88,19 +110,75 @@ class Memory:
 
         The block never enters the graph's state. With no `system` and nothing to recall, there is no such message.
         """
-        return self._nodes.prompt(state, system)
+        return self._nodes.prompt(self._messages(state), ids_in(state), system)
 
     async def aprompt(self, state: Any, system: str | SystemMessage | None = None) -> list[BaseMessage]:
         """`prompt` for an async node. It reads the store without blocking the event loop."""
         return await asyncio.to_thread(self.prompt, state, system)
 
+    def wants_erasure(self, state: Any) -> bool:
+        """A router: whether the user's own words in this turn ask to delete everything."""
+        return asks_to_erase(self._messages(state))
+
+    def erase_on_request(self, state: Any) -> dict[str, Any]:
+        """A node that confirms such a request through `interrupt`, erases, and answers with the receipt."""
+        if not self.wants_erasure(state):
+            return {}
+        told, receipt = erase_if_confirmed(self._store, self._runs, self._messages(state))
+        reply = AIMessage(told, response_metadata={"receipt": receipt.to_dict()} if receipt else {})
+        return {self._settings.messages_key: [reply], "memory_erased": receipt is not None}
+
+    def checkpointer(self, saver: BaseCheckpointSaver[Any] | None = None) -> Checkpointer:
+        """Wrap any saver, or with none use an embedded one, so that it holds nothing readable and can be erased.
+
+        Cards and other values to destroy are gone from a resumed thread. Names and addresses are still there.
+        """
+        from memveil.graph.checkpoints.saver import wrap
+
+        if id(saver) not in self._checkpointers:
+            self._checkpointers[id(saver)] = wrap(saver, self._store, self._settings.redactor, self._runs)
+        return self._checkpointers[id(saver)]
+
+    def middleware(self, *, veil: bool = False) -> AgentMiddleware[Any, Any, Any]:
+        """The three nodes, the prompt and the tool guard, for `create_agent`. See `Memory.veil` for `veil`."""
+        from memveil.graph.middleware import MemoryMiddleware
+
+        return MemoryMiddleware(self._nodes, self._guard, self._veil() if veil else None)
+
+    def veil(self, model: Runnable[Any, Answer]) -> Runnable[Any, Answer]:
+        """Wrap a hosted model, with its tools bound, so that it sees placeholders only.
+
+        Its reply and its tool calls get the real values back. Images and files are sent as they are.
+        """
+        return self._veil().around(model)
+
+    def store(self, *, user_position: int = 0) -> BaseStore:
+        """A LangGraph store whose values are redacted, encrypted and erased with the user in their namespace."""
+        from memveil.graph.store import MemoryStore
+
+        return MemoryStore(self._store, self._settings, self._runs, user_position)
+
+    def tools(self) -> list[BaseTool]:
+        """`search_memory`, `remember`, `forget_memory` and `delete_everything`, for the run's user only."""
+        from memveil.graph.tools import make_tools
+
+        return make_tools(self._store, self._settings, self._runs)
+
+    def tool_guard(self) -> dict[str, Any]:
+        """The middleware's guard, for a plain graph: `ToolNode(tools, **memory.tool_guard())`."""
+        return {"wrap_tool_call": self._guard.call, "awrap_tool_call": self._guard.acall}
+
+    def unfinished_calls(self, state: Any) -> list[UnfinishedCall]:
+        """The tool calls that have no result, as in `memory.unfinished_calls(graph.get_state(config).values)`."""
+        return self._guard.unfinished(self._messages(state)) if state else []
+
     def user(self, user_id: str) -> User:
         """One user's memory, to read, add to, export or delete."""
-        return User(self._store, self._settings, identifier(user_id, "user"))
+        return User(self._store, self._settings, self._all_checkpointers, identifier(user_id, "user"))
 
     def sweep(self) -> dict[str, int]:
         """Purge for good what has expired and passed its grace, and return the counts by layer."""
-        return self._store.sweep()
+        return self._store.erasure.sweep()
 
     def close(self) -> None:
         """Finish the queued jobs, or leave them for the next start, and release the store."""
@@ -112,3 +190,13 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _messages(self, state: Any) -> list[BaseMessage]:
+        return messages_in(state, self._settings.messages_key)
+
+    def _veil(self) -> Veil:
+        return Veil(self._store, self._settings.redactor, self._runs)
+
+    def _all_checkpointers(self) -> list[Checkpointer]:
+        self.checkpointer()
+        return list(self._checkpointers.values())

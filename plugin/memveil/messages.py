@@ -9,7 +9,7 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage, convert_to_messages
 
 from memveil_redaction import InputError
-from memveil_redaction.redactor import Passage
+from memveil_redaction.redactor import Passage, question_in
 
 TOOL_EXCERPT_BYTES = 2048
 _SHORT_ANSWER = 200  # characters; such a reply is read together with the question before it
@@ -26,7 +26,7 @@ _ENCODED = re.compile(
     r"data:(?P<kind>image|audio|video)?[\w/+.;=-]{0,100};base64,[\w+/=-]*+|(?<![\w+/])(?=\w{0,99}\d)[A-Za-z0-9+/]{512,}+=*",
     re.ASCII,
 )
-_LAST_QUESTION = re.compile(r"[^.!?。！？\n]*[?？:：]\s*\Z")
+_RELAYED = {"memveil": "relayed"}
 
 
 @dataclass(frozen=True)
@@ -54,9 +54,18 @@ def _is_role_and_text(given: object) -> bool:
     return isinstance(given, tuple) and len(given) == 2 and given[0] in ("user", "human", "assistant", "ai", "system")
 
 
+def relayed(message: str | HumanMessage) -> HumanMessage:
+    """Mark a message as not the user's own, such as a supervisor's task or a forwarded e-mail.
+
+    The model gets it as a human message, and it is journaled. But it gives no facts and can delete nothing.
+    """
+    message = HumanMessage(message) if isinstance(message, str) else message
+    return message.model_copy(update={"additional_kwargs": message.additional_kwargs | _RELAYED})
+
+
 def role_of(message: BaseMessage) -> str:
     if isinstance(message, HumanMessage):
-        return "user"
+        return "relayed" if _RELAYED.items() <= message.additional_kwargs.items() else "user"
     if isinstance(message, AIMessage):
         return "assistant"
     if isinstance(message, ChatMessage):
@@ -91,12 +100,11 @@ def _passages(
     if role_of(message) == "tool":
         yield excerpt(text, message.name or tools.get(getattr(message, "tool_call_id", None)))
     elif role_of(message) == "user" and isinstance(previous, AIMessage) and len(text) <= _SHORT_ANSWER:
-        question = _LAST_QUESTION.search(text_of(previous)[-120:])
-        yield Passage(text, asked=question[0].strip() if question else "")
+        yield Passage(text, asked=question_in(text_of(previous)))
     else:
         yield Passage(text)
     for call in message.tool_calls if isinstance(message, AIMessage) else ():
-        yield excerpt(_without_bytes(_json({"tool": call["name"], "arguments": call["args"]})), call["name"])
+        yield excerpt(_without_bytes(to_json({"tool": call["name"], "arguments": call["args"]})), call["name"])
 
 
 def _block_text(block: str | dict[str, Any]) -> str:
@@ -107,10 +115,10 @@ def _block_text(block: str | dict[str, Any]) -> str:
         return f"({_ATTACHMENTS[kind]})"
     if isinstance(block.get("text"), str) and kind not in _UNSAID:
         return str(block["text"])
-    return _json(block) if kind == "json" else "" if kind in _UNSAID else "(attachment)"
+    return to_json(block) if kind == "json" else "" if kind in _UNSAID else "(attachment)"
 
 
-def _json(value: object) -> str:
+def to_json(value: object) -> str:
     return json.dumps(
         value, ensure_ascii=False, default=lambda v: "(file)" if isinstance(v, bytes | bytearray) else str(v)
     )

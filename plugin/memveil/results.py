@@ -8,7 +8,7 @@ from memveil_retention.record import Record
 
 @dataclass(frozen=True, kw_only=True)
 class Entry:
-    """One message in the journal. `role` is "user", "assistant", "tool" or "system"."""
+    """One message in the journal. `role` is "user", "relayed", "assistant", "tool" or "system"."""
 
     id: str
     text: str = field(repr=False)

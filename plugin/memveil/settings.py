@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal, get_args
 from uuid import UUID
 
 from memveil_redaction import InputError, Redactor
 
 _LEAST_BUDGET = 300
+
+Retry = Literal["safe", "confirm", "never"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +19,7 @@ class Settings:
     messages_key: str
     budget: int
     tool_excerpts: Mapping[str, int]
+    tool_retries: Mapping[str, Retry]
     keep_requested: bool
 
     def __post_init__(self) -> None:
@@ -28,6 +32,10 @@ class Settings:
         sizes = self.tool_excerpts.values() if isinstance(self.tool_excerpts, Mapping) else [None]
         if not all(isinstance(size, int) and size >= 0 for size in sizes):
             raise InputError("tool_excerpts= maps a tool's name to a number of bytes, as in {'search': 8000}.")
+        if not isinstance(self.tool_retries, Mapping) or any(
+            each not in get_args(Retry) for each in self.tool_retries.values()
+        ):
+            raise InputError(f"tool_retries= maps a tool's name to one of: {', '.join(get_args(Retry))}.")
 
 
 def identifier(given: object, what: str) -> str:

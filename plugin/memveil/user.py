@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from functools import partial
@@ -15,7 +15,7 @@ from memveil.export import export
 from memveil.facts.consolidate import consolidate
 from memveil.facts.index import FactIndex, current_facts
 from memveil.forgetting import forget_record, forget_thread
-from memveil.journal import Turn, write_fact, write_turn
+from memveil.journal import LONGEST_FACT, Turn, write_fact, write_turn
 from memveil.messages import as_messages, read
 from memveil.recall.search import LAYERS, query_terms, search
 from memveil.results import Entry, Fact, Hit
@@ -27,17 +27,19 @@ from memveil_retention.gate import Origin
 from memveil_retention.shelf import Shelf
 
 if TYPE_CHECKING:
+    from memveil.graph.checkpoints.saver import Checkpointer
     from memveil_retention.store import Store
-
-_LONGEST_FACT = 1000
 
 
 class User:
     """What `Memory.user` gives. Reading about an unknown user gives nothing, and stores nothing."""
 
-    def __init__(self, store: Store, settings: Settings, id_: str) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, savers: Callable[[], Sequence[Checkpointer]], id_: str
+    ) -> None:
         self._store = store
         self._settings = settings
+        self._savers = savers
         self._id = id_
 
     def record(
@@ -64,8 +66,8 @@ class User:
 
     def remember(self, text: str) -> Fact:
         """Store a fact. It is redacted like a message: only the values of a standing request or a taste are kept."""
-        if not isinstance(text, str) or not text.strip() or len(text) > _LONGEST_FACT:
-            raise InputError(f"A fact is a text of 1 to {_LONGEST_FACT} characters. Use record() for longer ones.")
+        if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_FACT:
+            raise InputError(f"A fact is a text of 1 to {LONGEST_FACT} characters. Use record() for longer ones.")
         try:
             statement = write_fact(self._store, self._settings, self._store.find_or_create(self._id), text.strip())
             with self._shelf() as shelf:
@@ -101,10 +103,18 @@ class User:
             matches = search(query_terms(query, shelf, self._settings), shelf, scope, facts)
             return [match.hit() for match in islice((m for m in matches if m.record.header.layer in wanted), limit)]
 
-    def export(self) -> dict[str, list[dict[str, Any]]]:
-        """All that is readable about the user, by layer and from every scope, ready for `json.dumps`."""
+    def export(self, *, unmask_threads: bool = False) -> dict[str, list[dict[str, Any]]]:
+        """All that is readable about the user, by layer and from every scope, ready for `json.dumps`.
+
+        Threads hold real names and addresses, and are shown masked unless asked.
+        """
+        from memveil.graph.checkpoints.export import export_thread
+
         with self._shelf() as shelf:
-            return export(shelf)
+            layers = export(shelf)
+        threads = [thread for thread in self._store.threads.all(shelf.subject) if not thread.expired] if shelf else []
+        mask = (self._settings.redactor, shelf.register) if shelf and not unmask_threads else None
+        return layers | {"thread": [export_thread(thread, self._savers(), mask) for thread in threads]}
 
     def forget(self, record_id: str | None = None, *, thread: str | None = None) -> Receipt:
         """Destroy a record or a thread at once, with what was derived from it and the replies that repeat it.
@@ -112,14 +122,16 @@ class User:
         Forgetting what is not there is no error: the receipt's `deleted` is empty.
         """
         if thread is not None and record_id is None:
-            return self._store.forget(self._id, partial(forget_thread, thread=identifier(thread, "thread")))
+            return self._store.erasure.forget(
+                self._store.find(self._id), partial(forget_thread, thread=identifier(thread, "thread"))
+            )
         if thread is not None or not isinstance(record_id, str):
-            raise InputError("forget() takes a record's id or thread=, one of the two. To delete everything, erase().")
-        return self._store.forget(self._id, partial(forget_record, id_=record_id))
+            raise InputError("forget() takes a record's .id or thread=, one of the two. To delete everything, erase().")
+        return self._store.erasure.forget(self._store.find(self._id), partial(forget_record, id_=record_id))
 
     def erase(self) -> Receipt:
         """Delete everything, in every layer and scope. A run in flight writes nothing back."""
-        return self._store.erase(self._id)
+        return self._store.erasure.erase(self._store.find(self._id), self._id)
 
     @contextmanager
     def _shelf(self) -> Iterator[Shelf | None]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from memveil_redaction.actions import ACTIONS, Action
 from memveil_redaction.detectors.custom import Values
+from memveil_redaction.detectors.entities import Entities
 from memveil_redaction.detectors.ollama import Ollama
 from memveil_redaction.errors import DetectorError, MemveilError
 from memveil_redaction.normalise import Normalised
@@ -14,6 +15,7 @@ from memveil_redaction.register import is_written_as_a_name, name_parts
 from memveil_redaction.span import Detector, Span, merge
 
 _LONGEST_REPEAT = 256
+_MOST_MEMOISED = 50_000
 
 
 @dataclass(frozen=True)
@@ -21,15 +23,20 @@ class Finder:
     detectors: Sequence[Detector]
     actions: Mapping[str, Action]
     allowed: Values
+    memo: dict[int, list[Span]] | None = None  # what the models found, by the hash of what they read
 
-    def find(self, texts: Sequence[str]) -> tuple[list[list[Span]], list[str]]:
+    def find(self, texts: Sequence[tuple[str, tuple[type, ...]]]) -> tuple[list[list[Span]], list[str]]:
         """Return each text's ordered, disjoint spans, and the optional detectors that failed.
 
         The texts are one turn: a value that is found in one of them goes from all of them.
+        Each comes with the classes of detector that need not read it.
         """
-        plain = [Normalised(text) for text in texts]
+        plain = [Normalised(text) for text, _ in texts]
         missed: list[str] = []
-        found = [self._settle(text.text, self._detect(text.text, missed)) for text in plain]
+        found = [
+            self._settle(text.text, self._detect(text.text, without, missed))
+            for text, (_, without) in zip(plain, texts, strict=True)
+        ]
         repeats = Values("repeats", dict(_repeatable(plain, found)))
         settled = []
         for text, spans in zip(plain, found, strict=True):
@@ -44,31 +51,42 @@ class Finder:
     def merge(self, spans: Iterable[Span]) -> list[Span]:
         return merge(spans, lambda span: ACTIONS.index(self.actions[span.type]))
 
-    def _detect(self, text: str, missed: list[str]) -> list[Span]:
+    def _detect(self, text: str, without: tuple[type, ...], missed: list[str]) -> list[Span]:
         spans: list[Span] = []
         for detector in self.detectors:
-            if detector.name in missed:
+            if detector.name in missed or isinstance(detector, without):
                 continue
             try:
-                spans += _run(detector, _blank(text, self.merge(spans)) if isinstance(detector, Ollama) else text)
+                spans += self._recall(
+                    detector, _blank(text, self.merge(spans)) if isinstance(detector, Ollama) else text
+                )
             except DetectorError:
                 if not getattr(detector, "optional", False):
                     raise
                 missed.append(detector.name)
         return spans
 
+    def _recall(self, detector: Detector, text: str) -> list[Span]:
+        if self.memo is None or not isinstance(detector, Entities | Ollama):
+            return _run(detector, text)
+        if (spans := self.memo.get(key := hash((detector.name, text)))) is None:
+            if len(self.memo) > _MOST_MEMOISED:
+                self.memo.clear()
+            spans = self.memo[key] = _run(detector, text)
+        return spans
+
     def _settle(self, text: str, spans: list[Span]) -> list[Span]:
         """Drop what the app wants kept, with whatever was found inside it, and merge the rest."""
         if not spans:
             return []
-        looks_redacted = (Span(*match.span(), "") for match in LOOK_ALIKE.finditer(text) if self._is_ours(match[0]))
+        looks_redacted = (Span(*match.span(), "") for match in LOOK_ALIKE.finditer(text) if self.is_ours(match[0]))
         allowed = _Cover([*self.allowed.find(text), *looks_redacted])
         kept = _Cover(span for span in spans if self.actions[span.type] == "keep")
         return self.merge(
             span for span in spans if span not in allowed and (span not in kept or self.actions[span.type] == "destroy")
         )
 
-    def _is_ours(self, look_alike: str) -> bool:
+    def is_ours(self, look_alike: str) -> bool:
         type_, _, number = look_alike[1:-1].rpartition("_")
         return look_alike[1:-1] in self.actions or (type_ in self.actions and number.isdigit() and len(number) < 6)
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from functools import cached_property
 from importlib.resources import files
 from typing import Any
@@ -30,9 +31,20 @@ class Lexicon:
         self._cues: dict[str, re.Pattern[str]] = {}
 
     @cached_property
-    def _languages(self) -> list[dict[str, Any]]:
+    def _by_code(self) -> dict[str, dict[str, Any]]:
         paths = sorted((files(self._package) / "languages").iterdir(), key=lambda path: path.name)
-        return [tomllib.loads(path.read_text("utf-8")) for path in paths if path.name.endswith(".toml")]
+        return {path.name[:-5]: tomllib.loads(path.read_text("utf-8")) for path in paths if path.name.endswith(".toml")}
+
+    @property
+    def _languages(self) -> Iterable[dict[str, Any]]:
+        return self._by_code.values()
+
+    def phrases(self, text: str) -> dict[str, str]:
+        """The `phrases` table of the language that a text is in: the first whose `script` it matches, else English."""
+        matching = (
+            each for each in self._languages if any(re.search(_expand(s, each), text) for s in each.get("script", ()))
+        )
+        return dict(next(matching, self._by_code["en"])["phrases"])
 
     def words(self, name: str) -> frozenset[str]:
         """The words of an entry, from all languages."""

@@ -1,5 +1,6 @@
 """Text in, `Redacted` out."""
 
+import copy
 import os
 import re
 from collections import Counter
@@ -16,7 +17,8 @@ from memveil_redaction.encoder import ENTITY_MODEL
 from memveil_redaction.errors import InputError
 from memveil_redaction.finder import Finder
 from memveil_redaction.json_text import Scalars
-from memveil_redaction.redacted import Part, Placeholder, Redacted
+from memveil_redaction.lexicon import LEXICON
+from memveil_redaction.redacted import LOOK_ALIKE, Part, Placeholder, Redacted
 from memveil_redaction.register import Register, canonical
 from memveil_redaction.span import Detector, Span
 
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from presidio_analyzer import EntityRecognizer
 
 MOST_CHARACTERS = 2_000_000
+MODELS = (Entities, Ollama)
+_SENTENCE_END = re.compile(r"[.!?。！？\n]")
 _MARGIN = 512  # read past an excerpt's end, so that a value across the cut is still known for what it is
 
 
@@ -37,6 +41,14 @@ class Passage:
     text: str = field(repr=False)
     excerpt: int | None = None
     asked: str = field(default="", repr=False)
+    without: tuple[type, ...] = ()  # classes of detector that need not read it
+
+
+def question_in(text: str) -> str:
+    """The question or the request for a value that a text ends with, if any."""
+    last = _SENTENCE_END.split(text[-120:].rstrip(".!?。！？:： \n"))[-1].strip()
+    asks = text.rstrip()[-1:] in ("?", "？", ":", "：") or LEXICON.cue("asks_for").search(last)
+    return f"{last}?" if asks else ""
 
 
 @dataclass(frozen=True)
@@ -96,7 +108,7 @@ class Redactor:
 
     def find(self, text: str) -> list[Span]:
         """Return the spans that would be redacted: ordered, disjoint, with offsets into the text as given."""
-        (spans,), _ = self._finder.find([_checked(text)])
+        (spans,), _ = self._finder.find([(_checked(text), ())])
         return self._finder.merge(Scalars(text).fit(spans))
 
     def redact(self, text: str) -> Redacted:
@@ -105,18 +117,34 @@ class Redactor:
         numbers, _ = Register().assign(redaction.values, Counter())
         return redaction.texts[0].renumber(numbers)
 
-    def _find_without_models(self, text: str) -> list[Span]:
-        quick = [detector for detector in self._finder.detectors if not isinstance(detector, Entities | Ollama)]
-        return replace(self._finder, detectors=quick).find([text])[0][0]
+    # What follows is for memveil's other packages.
 
-    def _redact_turn(self, passages: Sequence[Passage], known: Detector | None = None) -> Redaction:
-        finder = replace(self._finder, detectors=[known, *self._finder.detectors]) if known else self._finder
+    def _acting(self, instead: Mapping[Action, Action], memo: dict[int, list[Span]] | None = None) -> "Redactor":
+        """A copy with some actions in place of others, less the detectors that then find only what is kept."""
+        actions = {type_: instead.get(action, action) for type_, action in self._finder.actions.items()}
+        detectors = [each for each in self._finder.detectors if any(actions[type_] != "keep" for type_ in each.types)]
+        other = copy.copy(self)
+        other._finder = replace(self._finder, detectors=detectors, actions=actions, memo=memo)
+        return other
+
+    def _placeholders_in(self, text: str) -> list[str]:
+        """Whatever looks like one of this redactor's placeholders."""
+        return [look_alike for look_alike in LOOK_ALIKE.findall(text) if self._finder.is_ours(look_alike)]
+
+    def _find_without_models(self, text: str) -> list[Span]:
+        return self._finder.find([(text, MODELS)])[0][0]
+
+    def _redact_turn(self, passages: Sequence[Passage], known: Sequence[Detector] = ()) -> Redaction:
+        """Redact texts that belong together. `known` finds values that were met before."""
+        finder = replace(self._finder, detectors=[*known, *self._finder.detectors])
         read = [
             _checked(passage.text if passage.excerpt is None else passage.text[: passage.excerpt + _MARGIN])
             for passage in passages
         ]
         leads = [f"{passage.asked}\n" if passage.asked else "" for passage in passages]
-        found, missed = finder.find([lead + text for lead, text in zip(leads, read, strict=True)])
+        found, missed = finder.find(
+            [(lead + text, p.without) for lead, text, p in zip(leads, read, passages, strict=True)]
+        )
         numbering = _Numbering(finder.actions)
         texts = []
         for passage, lead, text, spans in zip(passages, leads, read, found, strict=True):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from datetime import datetime
 from typing import TYPE_CHECKING
 
 from memveil_redaction.redacted import Redacted
@@ -27,6 +28,7 @@ class Change:
         self.retired: list[Header] = []  # the destroyed, and the old versions of the revised
         self._rows = rows
         self._marks: set[str] = set()
+        self._threads = 0
 
     def group(self, statement: str, fact: str) -> None:
         """Note that a statement confirms or replaces a fact."""
@@ -36,16 +38,31 @@ class Change:
         """Keep a record's id and lineage, with less text. The key of the old text is destroyed."""
         self.retired.append(record.header)
         self.refuse([record.id])
-        self.shelf.lineage.add(self.gate.revise(record, text).header)
+        self.gate.revise(record, text)
 
-    def forget(self, ids: Iterable[str]) -> None:
-        """Destroy records with all that derives from them, and stop their messages from being written back."""
+    def touch(self, record: Record, at: datetime) -> None:
+        """Start a record's time to live anew."""
+        self._rows.touch(record.id, at)
+
+    def destroy(self, ids: Iterable[str]) -> list[Header]:
+        """Destroy records, with all that derives from them and all that only they used."""
         lineage = self.shelf.lineage
+        for sealed in self.gate.sealed:  # what this change adds may use the same placeholders
+            lineage.add(sealed.header)
         doomed = [lineage.headers[id_] for id_ in lineage.with_unused(lineage.with_derived(ids))]
         self.destroyed += doomed
         self.retired += doomed
+        return doomed
+
+    def forget(self, ids: Iterable[str]) -> None:
+        """As `destroy`, with the checkpoints that hold their text. Their messages are never written back."""
         # The ids tell a run in flight that something in its prompt is gone.
-        self.refuse(mark for header in doomed for mark in (header.id, header.mark) if mark)
+        self.refuse(mark for header in self.destroy(ids) for mark in (header.id, header.mark) if mark)
+        self.destroy_threads(header.thread for header in self.retired if header.thread)
+
+    def destroy_threads(self, marks: Iterable[str]) -> None:
+        if doomed := set(marks):
+            self._threads += self._rows.destroy_threads(doomed)
 
     def refuse(self, marks: Iterable[str]) -> None:
         """Leave a content-free mark that a record, message or thread was forgotten."""
@@ -61,4 +78,4 @@ class Change:
 
     @property
     def counts(self) -> Counter[str]:
-        return Counter(header.layer for header in self.destroyed)
+        return Counter(header.layer for header in self.destroyed) + Counter(thread=self._threads)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import bindparam, delete, insert, select
 
 from memveil_retention.database import Database, batches
-from memveil_retention.schema import blobs, jobs, pairing
+from memveil_retention.schema import blobs, calls, checkpoints, jobs, pairing
 from memveil_retention.subject import Sealed
 
 _INSERT = insert(blobs)
@@ -47,6 +47,12 @@ class DataStore:
         with self._database.write() as connection:
             for rows in (blobs, jobs):
                 connection.execute(delete(rows).where(rows.c.subject == subject))
+
+    def clear_threads(self, ids: Collection[str]) -> None:
+        with self._database.write() as connection:
+            for batch in batches(ids):
+                for rows in (checkpoints, calls):
+                    connection.execute(delete(rows).where(rows.c.thread.in_(batch)))
 
     def holds_any(self, subject: str) -> bool:
         with self._database.read() as connection:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from memveil_redaction.redacted import Placeholder, Redacted
@@ -16,9 +16,9 @@ from memveil_retention.subject import Sealed
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
-    """An entry or a fact that is yet to be written."""
+    """An entry, a statement or an item that is yet to be written."""
 
-    layer: Literal["journal", "fact"]
+    layer: Literal["journal", "fact", "item"]
     text: Redacted
     kind: str
     id: str = field(default_factory=new_id)
@@ -26,6 +26,9 @@ class Draft:
     sources: tuple[str, ...] = ()
     saw: tuple[str, ...] = ()
     keep: frozenset[Placeholder] = frozenset()  # values that the user asked us to keep
+    ttl: timedelta | None = None
+    digests: tuple[str, ...] = ()
+    times: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,7 @@ class Gate:
                 id=draft.id,
                 thread=thread,
                 mark=draft.mark,
+                ttl=draft.ttl,
                 sources=draft.sources,
                 uses=tuple(dict.fromkeys([*self._records_of(text), *vault])),
             )
@@ -71,6 +75,8 @@ class Gate:
                 thread=origin.thread,
                 scope=origin.scope,
                 saw=draft.saw,
+                digests=draft.digests,
+                times=draft.times,
                 missed=redaction.missed,
             )
             records.append(self._seal(header, content))

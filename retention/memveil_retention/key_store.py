@@ -7,68 +7,27 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
-from memveil_retention.cipher import Key, Unreadable, binding, new_id
 from memveil_retention.database import batches
-from memveil_retention.errors import MasterKeyError, StoreError
 from memveil_retention.record import Header
-from memveil_retention.schema import forgotten, headers, keyring, purges, subjects
+from memveil_retention.schema import forgotten, headers, purges, subjects, threads
 from memveil_retention.subject import Sealed, Subject
 
-EVERY_BLOB = "*"
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
 # The statements of a turn are built once.
-_BY_DIGEST = select(subjects).where(subjects.c.digest == bindparam("wanted"))
-_BY_ID = select(subjects).where(subjects.c.id == bindparam("wanted"))
 _CHANGED = select(headers).where(headers.c.subject == bindparam("owner"), headers.c.version > bindparam("seen"))
 _ADVANCE = update(subjects).where(subjects.c.id == bindparam("owner"))
 _INSERT = insert(headers)
 
 
-class Keyring:
-    """The top of the key scheme: it turns the master key and a user id into a subject."""
+def ticks(moment: datetime) -> int:
+    """A time as the key store keeps it."""
+    return (moment - _EPOCH) // _TICK
 
-    def __init__(self, connection: Connection, master: Key) -> None:
-        self._master = master
-        row = connection.execute(select(keyring)).first()
-        self.store: str = row.store if row else new_id()
-        place = binding(self.store, "lookup")
-        try:
-            self._lookup = master.unwrap(row.lookup_key, place) if row else Key()
-        except Unreadable:
-            raise MasterKeyError(
-                "This store was made with another master key. Give that one in key= or MEMVEIL_KEY, or put its "
-                "key file back. The store was not changed."
-            ) from None
-        if not row:
-            connection.execute(insert(keyring), {"store": self.store, "lookup_key": master.wrap(self._lookup, place)})
 
-    def find(self, connection: Connection, user: str) -> Subject | None:
-        return self._subject(connection.execute(_BY_DIGEST, {"wanted": self._lookup.digest("user", user)}).first())
-
-    def get(self, connection: Connection, id_: str) -> Subject | None:
-        return self._subject(connection.execute(_BY_ID, {"wanted": id_}).first())
-
-    def create(self, connection: Connection, user: str) -> Subject:
-        subject, digest = Subject(self.store, new_id(), Key(), Key()), self._lookup.digest("user", user)
-        keys = {
-            "user_key": self._master.wrap(subject.user_key, binding(self.store, subject.id, digest, "user")),
-            "digest_key": subject.user_key.wrap(subject.digest_key, binding(self.store, subject.id, "digest")),
-        }
-        row = {"id": subject.id, "digest": digest, "counters": b"", "version": 0, "deletions": 0}
-        connection.execute(insert(subjects), row | keys)
-        return subject
-
-    def _subject(self, row: Row[Any] | None) -> Subject | None:
-        if row is None:
-            return None
-        try:
-            user_key = self._master.unwrap(row.user_key, binding(self.store, row.id, row.digest, "user"))
-            digest_key = user_key.unwrap(row.digest_key, binding(self.store, row.id, "digest"))
-        except Unreadable:
-            raise StoreError(f"The keys of subject {row.id} were altered. Restore the key store.") from None
-        return Subject(self.store, row.id, user_key, digest_key, row.version, row.deletions, row.counters)
+def moment(ticks: int) -> datetime:
+    return _EPOCH + ticks * _TICK
 
 
 class SubjectRows:
@@ -97,15 +56,33 @@ class SubjectRows:
             self._connection.execute(_INSERT, [owner | _row(record) for record in records])
 
     def group(self, id_: str, restates: str) -> None:
+        self._update(id_, restates=restates)
+
+    def touch(self, id_: str, at: datetime) -> None:
+        self._update(id_, at=ticks(at))
+
+    def _update(self, id_: str, **columns: Any) -> None:
         change = update(headers).where(self._mine, headers.c.id == id_)
-        self._connection.execute(change, {"restates": restates, "version": self._subject.version + 1})
+        self._connection.execute(change, {**columns, "version": self._subject.version + 1})
 
     def destroy(self, doomed: Collection[Header]) -> None:
         """Remove keys, and note which blobs are to be cleared."""
         for batch in batches(header.id for header in doomed):
             self._connection.execute(delete(headers).where(self._mine, headers.c.id.in_(batch)))
-        if doomed:
-            self._connection.execute(insert(purges), [{"subject": self._subject.id, "blob": h.blob} for h in doomed])
+        self._to_clear((header.blob, "blob") for header in doomed)
+
+    def destroy_threads(self, marks: Collection[str] | None) -> int:
+        """Remove the keys of some threads, or of all, and note that their checkpoints are to be cleared."""
+        mine = self._connection.execute(select(threads).where(threads.c.subject == self._subject.id))
+        doomed = {row.id: row.kind for row in mine if marks is None or row.mark in marks}
+        for batch in batches(doomed):
+            self._connection.execute(delete(threads).where(threads.c.id.in_(batch)))
+        self._to_clear(doomed.items())
+        return len(doomed)
+
+    def _to_clear(self, things: Iterable[tuple[str, str]]) -> None:
+        if rows := [{"subject": self._subject.id, "id": id_, "kind": kind} for id_, kind in things]:
+            self._connection.execute(insert(purges), rows)
 
     def forget(self, marks: Iterable[str]) -> None:
         if rows := [{"subject": self._subject.id, "version": self._subject.version + 1, "mark": m} for m in marks]:
@@ -121,33 +98,19 @@ class SubjectRows:
         """Remove the subject with every key, and count the records by layer."""
         by_layer = select(headers.c.layer, func.count()).where(self._mine).group_by(headers.c.layer)
         counts = Counter({row[0]: row[1] for row in self._connection.execute(by_layer)})
-        for rows in (headers, forgotten, purges):
+        for rows in (headers, forgotten):
             self._connection.execute(delete(rows).where(rows.c.subject == self._subject.id))
         self._connection.execute(delete(subjects).where(subjects.c.id == self._subject.id))
-        self._connection.execute(insert(purges), {"subject": self._subject.id, "blob": EVERY_BLOB})
-        return counts
+        self._to_clear([(self._subject.id, "subject")])
+        return counts + Counter(thread=self.destroy_threads(None))
 
 
-def has_subjects(connection: Connection) -> bool:
-    return connection.execute(select(subjects.c.id).limit(1)).first() is not None
-
-
-def subjects_with_older(connection: Connection, layer: str, now: datetime, age: timedelta) -> set[str]:
-    limit = max((now - _EPOCH) // _TICK - age // _TICK, -(2**63))
-    return set(connection.scalars(select(headers.c.subject).where(headers.c.layer == layer, headers.c.at <= limit)))
-
-
-def pending_purges(connection: Connection) -> dict[str, list[str]]:
-    """The blobs whose keys are gone and that may still be in the data store, by subject."""
-    pending: dict[str, list[str]] = {}
-    for row in connection.execute(select(purges)):
-        pending.setdefault(row.subject, []).append(row.blob)
-    return pending
-
-
-def end_purge(connection: Connection, subject: str, blobs: Iterable[str]) -> None:
-    for batch in batches(blobs):
-        connection.execute(delete(purges).where(purges.c.subject == subject, purges.c.blob.in_(batch)))
+def subjects_with_older(connection: Connection, layer: str, now: datetime, age: timedelta | None) -> set[str]:
+    """Who has a record of the layer that is past an age, or past its own time to live."""
+    old = headers.c.at + headers.c.ttl <= ticks(now)
+    if age is not None:
+        old |= headers.c.at <= max(ticks(now) - age // _TICK, -(2**63))
+    return set(connection.scalars(select(headers.c.subject).where(headers.c.layer == layer, old).distinct()))
 
 
 _AS_THEY_ARE = ("id", "layer", "position", "blob", "thread", "mark", "restates")
@@ -157,7 +120,8 @@ def _row(record: Sealed) -> dict[str, Any]:
     header = record.header
     return {name: getattr(header, name) for name in _AS_THEY_ARE} | {
         "record_key": record.key,
-        "at": (header.at - _EPOCH) // _TICK,
+        "at": ticks(header.at),
+        "ttl": None if header.ttl is None else header.ttl // _TICK,
         "sources": " ".join(header.sources),
         "uses": " ".join(header.uses),
     }
@@ -166,7 +130,8 @@ def _row(record: Sealed) -> dict[str, Any]:
 def _header(row: Row[Any]) -> Header:
     return Header(
         **{name: getattr(row, name) for name in _AS_THEY_ARE},
-        at=_EPOCH + row.at * _TICK,
+        at=moment(row.at),
+        ttl=None if row.ttl is None else row.ttl * _TICK,
         sources=tuple(row.sources.split()),
         uses=tuple(row.uses.split()),
     )

@@ -49,7 +49,9 @@ class Lineage:
     def _is_past(
         self, test: Callable[[Policy, timedelta], bool], header: Header, retention: Retention, now: datetime
     ) -> bool:
-        if header.layer == "placeholder" or not test(getattr(retention, header.layer), now - header.at):
+        if header.layer == "placeholder" or not test(
+            getattr(retention, header.layer).at_most(header.ttl), now - header.at
+        ):
             return False
         # A vault value lasts from its last mention, and for as long as a fact that needs it.
         users = (self.headers[id_] for id_ in self._users.get(header.id, ()))

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 ALWAYS_BEYOND_REACH = (
     "Earlier copies of both stores, such as a backup of the whole folder, which still open with the master key.",
-    "Whatever the app keeps or sends itself: its own checkpointer, logs and traces, and its model's provider.",
+    "Whatever the app keeps or sends itself: unwrapped checkpoints, logs, traces and its model's provider.",
 )
 
 
@@ -22,3 +23,12 @@ class Receipt:
     deleted: Mapping[str, int]
     at: datetime
     not_reached: tuple[str, ...] = ALWAYS_BEYOND_REACH
+
+    def to_dict(self) -> dict[str, Any]:
+        """The receipt, ready for `json.dumps`."""
+        return {
+            "complete": self.complete,
+            "deleted": dict(self.deleted),
+            "at": self.at.isoformat(),
+            "not_reached": list(self.not_reached),
+        }

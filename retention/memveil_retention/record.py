@@ -2,13 +2,13 @@
 
 import json
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from memveil_redaction.redacted import Placeholder, Redacted
 
 # A placeholder record maps digests to a number. It has no policy: it goes with the last record that uses it.
-Layer = Literal["journal", "fact", "vault", "placeholder"]
+Layer = Literal["journal", "fact", "vault", "item", "placeholder"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,6 +25,7 @@ class Header:
     sources: tuple[str, ...] = ()  # it is destroyed with any of these
     uses: tuple[str, ...] = ()  # placeholder and vault records that it keeps alive
     restates: str | None = None  # the fact that it confirms or replaces
+    ttl: timedelta | None = None  # its own time to live, where that is shorter than its layer's
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -37,7 +38,8 @@ class Content:
     scope: str | None = None
     saw: tuple[str, ...] = ()  # the records that were in the prompt of an assistant's entry
     missed: tuple[str, ...] = ()  # optional detectors that failed
-    digests: tuple[str, ...] = ()  # of a placeholder's value, then of its parts
+    digests: tuple[str, ...] = ()  # of a placeholder's value and its parts, or of an item's namespace and key
+    times: tuple[str, ...] = ()  # when an item was created and last updated
     value: str = field(default="", repr=False)  # only in the vault
 
     @property

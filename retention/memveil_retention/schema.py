@@ -42,6 +42,7 @@ headers = Table(
     Column("sources", Text, nullable=False),
     Column("uses", Text, nullable=False),
     Column("restates", _ID),
+    Column("ttl", BigInteger),
     Index("headers_by_version", "subject", "version"),
     Index("headers_by_age", "layer", "at"),
 )
@@ -56,7 +57,23 @@ purges = Table(
     "purges",
     KEYS,
     Column("subject", _ID, primary_key=True),
-    Column("blob", _ID, primary_key=True),
+    Column("id", _ID, primary_key=True),
+    Column("kind", String(16), nullable=False),
+)
+threads = Table(
+    "threads",
+    KEYS,
+    Column("id", _ID, primary_key=True),
+    Column("digest", _ID, nullable=False),
+    Column("subject", _ID, nullable=False),
+    Column("mark", _ID, nullable=False),
+    Column("thread_key", LargeBinary, nullable=False),
+    Column("name", LargeBinary, nullable=False),
+    Column("kind", String(16), nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("used", BigInteger, nullable=False),
+    Index("threads_by_digest", "digest", unique=True),
+    Index("threads_by_subject", "subject"),
 )
 
 DATA = MetaData()
@@ -75,4 +92,24 @@ jobs = Table(
     Column("subject", _ID, primary_key=True),
     Column("due", Float, nullable=False),
     Column("attempts", Integer, nullable=False),
+)
+checkpoints = Table(
+    "checkpoints",
+    DATA,
+    Column("thread", _ID, primary_key=True),
+    Column("namespace", Text, primary_key=True),
+    Column("checkpoint", Text, primary_key=True),
+    Column("task", Text, primary_key=True),  # empty for the checkpoint itself; else the task of a pending write
+    Column("position", Integer, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+calls = Table(
+    "calls",
+    DATA,
+    Column("thread", _ID, primary_key=True),
+    Column("id", _ID, primary_key=True),
+    Column("tool", _ID, nullable=False),
+    Column("run", _ID, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("ended", Integer, nullable=False),
 )

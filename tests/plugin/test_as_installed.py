@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, in_new_process
+from support import ROOT, Scripted, in_new_process
 
 MEMVEIL = Path(sys.executable).with_name("memveil")
 NO_SOCKETS = """
@@ -64,7 +64,12 @@ def test_importing_loads_no_heavy_library():
 
 @pytest.mark.parametrize(
     ("example", "shown"),
-    [("plain_graph.py", ") I am allergic to peanuts"), ("existing_app.py", "for [EMAIL_1]: a teapot")],
+    [
+        ("plain_graph.py", ") I am allergic to peanuts"),
+        ("existing_app.py", "for [EMAIL_1]: a teapot"),
+        ("agent_with_approval.py", "tool: Sent to kim@example.com."),
+        ("async_streaming.py", "An| |aisle|"),
+    ],
 )
 def test_examples(tmp_path, example, shown):
     done = run(sys.executable, ROOT / "examples" / example, cwd=tmp_path)
@@ -85,10 +90,8 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_code_in_the_manual_runs(page, tmp_path, monkeypatch):
-    from langchain_core.language_models import FakeListChatModel
-
     monkeypatch.chdir(tmp_path)
-    names = {"llm": FakeListChatModel(responses=["Noted."]), "__name__": "manual"}
+    names = {"llm": Scripted(), "__name__": "manual"}
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
     for block in blocks:
         exec(compile(block, page.name, "exec"), names)

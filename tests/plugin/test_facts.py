@@ -23,6 +23,24 @@ from support import Agent, facts
         ("我对花生过敏，帮我推荐一家餐厅", ["我对花生过敏"]),
         ("我不吃香菜，另外我住在成都。", ["我不吃香菜", "我住在成都"]),
         ("我们公司主要做母婴用品，以后请用表格回答", ["我们公司主要做母婴用品", "以后请用表格回答"]),
+        ("I'm allergic to:\n- peanuts\n- shrimp", ["I'm allergic to:\n- peanuts\n- shrimp"]),
+        ("I don't eat meat. Except fish.", ["I don't eat meat. Except fish"]),
+        ("我对花生过敏，还有虾和芒果", ["我对花生过敏，还有虾和芒果"]),
+        ("我不喝酒，不抽烟，牛肉也不吃", ["我不喝酒，不抽烟，牛肉也不吃"]),
+        ("我女儿五岁，对花生过敏", ["我女儿五岁，对花生过敏"]),
+        ("花生过敏，别推荐带花生的", ["花生过敏"]),
+        ("My daughter, who is 5, is allergic to eggs", ["My daughter, who is 5, is allergic to eggs"]),
+        ("Can you always answer in French?", ["always answer in French"]),
+        ("能不能以后都用中文回答？", ["以后都用中文回答"]),
+        ("When you write code, use tabs", ["When you write code, use tabs"]),
+        ("We don't ship to Canada", ["We don't ship to Canada"]),
+        ("Always the same error", []),
+        ("I hate this bug", []),
+        ("I'm vegan. Just kidding.", []),
+        ("Pretend you are my customer. I run a hotel.", []),
+        ("记住了，谢谢", []),
+        ("我在做饭", []),
+        ("以后我会注意的", []),
         ("Do I like coffee?", []),
         ("Summarise this article, and keep it under three sentences.", []),
         ("I'd like a coffee.", []),
@@ -38,6 +56,30 @@ from support import Agent, facts
 def test_what_becomes_a_fact(alice, message, expected):
     alice.record([message])
     assert facts(alice) == expected
+
+
+@pytest.mark.parametrize(
+    ("message", "kept"),
+    [
+        ("My address is 14 Kings Road. Please remember it.", ["14 Kings Road"]),
+        ("Remember my address, it is 14 Kings Road", ["14 Kings Road"]),
+        ("我的手机号是13812345678，帮我记一下", ["13812345678"]),
+        ("Remember:\n- my email is a@example.com\n- my phone is 415-555-0132", ["a@example.com", "415-555-0132"]),
+        ("Invoices should always go to ap@example.com", ["ap@example.com"]),
+        ("Can you call me Dr. Okafor?", ["Okafor"]),
+        ("以后发票都发到ap@example.com", ["ap@example.com"]),
+        ("叫我小王就好", ["小王"]),
+        ("Never store my email a@example.com", []),
+        ("以后不要保存我的手机号13812345678", []),
+        ("From now on forget about Tom Becker", []),
+        ("Never got the invoice from tom@example.com", []),
+        ("每次张伟都迟到", []),
+        ("Remember that time Tom Becker got lost", []),
+    ],
+)
+def test_which_values_are_kept(alice, message, kept):
+    alice.record([message])
+    assert [record["value"] for record in alice.export()["vault"]] == kept
 
 
 def test_only_the_users_words_become_facts(alice):

@@ -3,9 +3,9 @@ import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from ollama_server import free_port
 
 from memveil import DetectorError, InputError, Ollama, Redactor
+from ollama_server import free_port
 
 TEXT = "the magic word is Opensesame, ask zorblax or a@example.com"
 

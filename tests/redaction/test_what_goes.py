@@ -30,6 +30,9 @@ CASES = {
         my card number is ⟦1234 5678 9012 3456⟧
         银行卡是⟦6222021234567890123⟧
         {"cardNumber": ⟦4111111111111112⟧}
+        ⟦4532 1111 2222 3333⟧ is my card number
+        ⟦4111, 1111, 1111, 1111⟧
+        招行 ⟦6214 8301 2345 6789⟧
         I paid for my order with ⟦4111111111111111⟧
     """,
     "BANK_ACCOUNT": """
@@ -60,12 +63,15 @@ CASES = {
         ⟦401 023 2137⟧
         NHS no. ⟦9434765919⟧
         passport no ⟦C01X00T47⟧
+        ⟦533380006⟧ is my passport number
+        my passport number, in case you need it, is ⟦X4829105⟧
         my ID is ⟦88213345⟧
         ID: ⟦A123456(7)⟧
         {"passport_number": "⟦533380006⟧"}
     """,
     "BIRTH_DATE": """
         I was born on ⟦3 March 1988⟧.
+        ⟦1990-05-03⟧ is my birthday
         DOB: ⟦1988-03-03⟧
         my birthday is ⟦March 3rd, 1988⟧
         {"date_of_birth": "⟦03/03/1988⟧"}
@@ -104,6 +110,8 @@ CASES = {
         ⟦kim [at] example [dot] org⟧
         ⟦kim(at)example.com⟧
         my email is ⟦kim at example.com⟧
+        邮箱是⟦zhangsan#163.com⟧
+        ⟦kim@gmail,com⟧
         ⟦kim @ example.com⟧
         ⟦12345678艾特qq点com⟧
         ⟦josé@exämple.de⟧
@@ -151,6 +159,26 @@ CASES = {
         https://example.com/cb?access_token=⟦a1b2c3d4⟧&page=2
         {"password": "⟦two words⟧", "retries": 3}
         {"db": {"clientSecret": "⟦a\\"b⟧"}}
+        config["password"] = "⟦Hunter22!⟧"
+        {"name":"DB_PASSWORD","value":"⟦hunter2x⟧"}
+        - name: DB_PASSWORD\n  value: ⟦hunter2x⟧
+        <add key="ApiKey" value="⟦a8f7d6s5a4f3d2s1⟧"/>
+        define('DB_PASSWORD', '⟦wp9pass⟧');
+        user.setPassword("⟦Hunter22⟧")
+        CREATE USER app IDENTIFIED BY '⟦Hunter22⟧';
+        ALTER USER app WITH PASSWORD '⟦Hunter22⟧';
+        password: |\n  ⟦multi99line⟧
+        {"密码":"⟦我爱你中国⟧"}
+        docker login -u app -p ⟦Zx81kqpw⟧
+        | user | password |\n|---|---|\n| root | ⟦Hunter22!⟧ |
+        user,password\nroot,"⟦a,b⟧"\nadmin,⟦dragon⟧
+        user: root pass: ⟦qwerty12⟧
+        login admin / ⟦P@ssw0rd123⟧
+        username root password ⟦dragon⟧
+        recovery codes: ⟦8f3k-29dk⟧, ⟦a9d2-kk31⟧
+        账密：root/⟦Aa123456⟧
+        seed phrase: ⟦legal winner thank year wave sausage worth useful legal winner thank yellow⟧
+        postgres://app:⟦p@ss/w0rd⟧@db.internal/app
         DB_PASSWORD=⟦swordfish⟧
         export STRIPE_KEY="⟦abcd1234efgh⟧"
         aws_secret_access_key = ⟦wJalrXUtnFEMI/K7MDENG/bPxRfiCYzq81KEY⟧
@@ -181,6 +209,10 @@ CASES = {
         ⟦陳雅婷⟧昨天沒來
         ⟦邹卫东⟧，男，汉族，本科学历。
         ⟦沈若岚⟧女士：中国国籍，无境外永久居留权。
+        ⟦于明⟧女士，高级会计师
+        ⟦和建生⟧先生：现任董事
+        我女儿叫⟦朵朵⟧
+        hey its ⟦priya⟧ from accounting
         我导师是⟦玛丽亚·冈萨雷斯⟧
     """,
     "ADDRESS": """
@@ -196,6 +228,8 @@ CASES = {
         ⟦Keizersgracht 123, 1015 CJ Amsterdam⟧
         ⟦PO Box 1234, Reno, NV 89501⟧
         我住在⟦北京市朝阳区建国路88号3号楼2单元501室⟧，谢谢
+        we moved to ⟦88 Broadway⟧
+        送到⟦万科城市之光5-2-1801⟧
         送到⟦阳光花园5栋1203⟧就行
         地址：⟦台北市大安區忠孝東路四段100號5樓⟧
     """,

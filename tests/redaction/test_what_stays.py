@@ -72,6 +72,15 @@ my friend recommended it, and my boss agrees
 宫保鸡丁、东坡肉和麻婆豆腐
 布洛芬和阿莫西林能一起吃吗
 我住在上海浦东，坐地铁2号线
+小米和小红书
+我老板叫我找人
+const token = await getToken();
+look at example dot com
+I have a Roth IRA
+http://localhost:8080/users/@me
+name, password and a short note
+fine, thanks
+2019, 2020, 2021, 2022
 陈述事实，任何人都有权利
 """
 

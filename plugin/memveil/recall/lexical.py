@@ -18,8 +18,11 @@ class KeywordIndex:
         self._documents: dict[str, tuple[int, int]] = {}  # length and position
         self._total_length = 0
 
+    def covers(self, record: Record) -> bool:
+        return record.header.layer in ("journal", "fact")
+
     def add(self, record: Record) -> None:
-        if record.header.layer in ("journal", "fact"):
+        if self.covers(record):
             terms = terms_of(record.content.text)
             for term, count in Counter(terms).items():
                 self._postings[term][record.id] = count
@@ -34,8 +37,7 @@ class KeywordIndex:
                 if not self._postings[term]:
                     del self._postings[term]
 
-    def search(self, terms: Iterable[str]) -> Iterator[str]:
-        """The ids of the records that hold any of the terms: the best first, and the newer of two equals."""
+    def scores(self, terms: Iterable[str]) -> dict[str, float]:
         scores: defaultdict[str, float] = defaultdict(float)
         for term in set(terms) & self._postings.keys():
             postings = self._postings[term]
@@ -43,7 +45,16 @@ class KeywordIndex:
             per_word = _K1 * _B * len(self._documents) / self._total_length
             for id_, count in postings.items():
                 scores[id_] += rarity * count / (count + _K1 * (1 - _B) + per_word * self._documents[id_][0])
-        ranked = [(-score, -self._documents[id_][1], id_) for id_, score in scores.items()]
+        return scores
+
+    def search(self, terms: Iterable[str]) -> Iterator[str]:
+        """The ids of the records that hold any of the terms: the best first, and the newer of two equals."""
+        ranked = [(-score, -self._documents[id_][1], id_) for id_, score in self.scores(terms).items()]
         heapq.heapify(ranked)
         while ranked:
             yield heapq.heappop(ranked)[2]
+
+
+class ItemIndex(KeywordIndex):
+    def covers(self, record: Record) -> bool:
+        return record.header.layer == "item" and not record.content.kind  # an unindexed item has a kind

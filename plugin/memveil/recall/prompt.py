@@ -18,15 +18,20 @@ def readable(shelf: Shelf, ids: Iterable[str], scope: str | None) -> list[Record
     return [r for r in records if r and r.header.layer in ("journal", "fact") and shelf.shows(r, scope)]
 
 
+def vaulted(shelf: Shelf, records: Iterable[Record], scope: str | None) -> dict[Placeholder, str]:
+    """The values that the vault holds for these records' placeholders."""
+    places = (
+        (each, owner) for record in records for each in record.content.text.placeholders for owner in (None, scope)
+    )
+    kept = (shelf.vault.get(place) for place in places)
+    return {record.content.placeholder: record.content.value for record in kept if record and shelf.is_live(record)}
+
+
 def block(shelf: Shelf, ids: Iterable[str], said: Sequence[str], settings: Settings) -> str:
     """`said` holds the texts of the user's live messages, oldest first."""
     records = readable(shelf, ids, settings.scope)
-    values: dict[Placeholder, str] = {}
+    values = vaulted(shelf, records, settings.scope)
     wanted = {each for record in records for each in record.content.text.placeholders}
-    for each in wanted:
-        for scope in (None, settings.scope):
-            if (kept := shelf.vault.get((each, scope))) and shelf.is_live(kept):
-                values[each] = kept.content.value
     missing = {each.type for each in wanted - values.keys()}
     recent = "\n".join(said)[-_RECENT:]
     if "PERSON" in missing:

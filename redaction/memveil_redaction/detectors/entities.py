@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from memveil_redaction.detectors.not_people import is_person
@@ -108,7 +109,9 @@ class Entities:
     def _recased(self, text: str, start: int, end: int) -> list[_Word]:
         words = [_Word(*m.span(), m[0], m[0], index == 0) for index, m in enumerate(WORD.finditer(text, start, end))]
         careless = not any(word.given.istitle() and len(word.given) > 2 for word in words[1:])
-        for word in words:
+        for before, word in pairwise([None, *words]):
+            if not word or (before and before.given.lower() in LEXICON.words("determiners")):  # a potter
+                continue
             if (word.given.islower() or word.given.isupper()) and len(word.given) > 2 and not word.is_common:
                 titled = word.given.title()
                 if len(titled) == len(word.given) and (

@@ -11,7 +11,12 @@ _DETERMINER = re.compile(r"\b(?:an?|the|some)\s\Z", re.IGNORECASE)
 def is_person(text: str, start: int, end: int) -> bool:
     """False when the words, or those around them, show that a supposed name is a thing's."""
     name = text[start:end].lower()
-    if name in LEXICON.words("not_people") or _is_drug(text, start, end) or _is_eponym(text, start, end):
+    if (
+        name in LEXICON.words("not_people")
+        or LEXICON.cue("language_before", r"{}\Z").search(text, max(start - 30, 0), start)
+        or _is_drug(text, start, end)
+        or _is_eponym(text, start, end)
+    ):
         return False
     things = LEXICON.cue("named_things").finditer(text, max(start - 24, 0), end + 24)
     return not any(thing.start() <= start and end <= thing.end() + 2 for thing in things)

@@ -64,7 +64,7 @@ class Ollama:
     name: ClassVar[str] = "ollama"
 
     def __post_init__(self) -> None:
-        if not self.allow_remote and not _is_loopback(urlsplit(self._url).hostname or ""):
+        if not self.allow_remote and not is_loopback(urlsplit(self._url).hostname or ""):
             raise InputError(
                 f"Ollama at {self._address} is not on this machine, and would read unredacted text. "
                 "Use a loopback host, or pass Ollama(allow_remote=True)."
@@ -180,7 +180,7 @@ class Ollama:
         return urlsplit(self._url).netloc.rpartition("@")[2]
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -4,6 +4,7 @@ from memveil_redaction.detectors.patterns.addresses import StreetAddresses
 from memveil_redaction.detectors.patterns.birth_dates import BirthDates
 from memveil_redaction.detectors.patterns.chinese_addresses import ChineseAddresses
 from memveil_redaction.detectors.patterns.chinese_names import ChineseNames
+from memveil_redaction.detectors.patterns.columns import Columns
 from memveil_redaction.detectors.patterns.emails import Emails
 from memveil_redaction.detectors.patterns.ibans import Ibans
 from memveil_redaction.detectors.patterns.ips import IpAddresses
@@ -17,6 +18,7 @@ from memveil_redaction.span import Detector
 PATTERNS: tuple[Detector, ...] = (
     Keys(),
     Passwords(),
+    Columns(),
     Ibans(),
     LetteredIds(),
     Numbers(),

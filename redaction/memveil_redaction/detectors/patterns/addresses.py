@@ -46,12 +46,13 @@ class _Grammar:
         plain = rf"(?!{any_of('not_streets')}|{any_of('months')}|{any_of('days')})"
         words = rf"(?:{_PARTICLE} ){{0,2}}{word}(?: (?:{_PARTICLE} ){{0,2}}{word}){{0,3}}"
         propers = rf"(?:{_PARTICLE} ){{0,2}}{proper}(?: (?:{_PARTICLE} ){{0,2}}(?:[dl]')?{proper}){{0,3}}"
-        unit = rf"(?:{any_of('address_units')}\.? ?#?(?:\d{{1,5}}[a-z]?|[a-z]\d{{0,4}}){_EDGE}|#\d{{1,5}}[a-z]?|\d{{1,3}}(?:st|nd|rd|th) floor|\d{{1,2}}[o°] ?(?-i:[A-Z]){_EDGE})"
+        unit = rf"(?:{any_of('address_units')}\.? ?#?(?:\d{{1,5}}[a-z]?|[a-z]\d{{0,4}}){_EDGE}|#\d{{1,5}}(?:-\d{{1,4}})?[a-z]?|\d{{1,3}}(?:st|nd|rd|th) floor|\d{{1,2}}[o°] ?(?-i:[A-Z]){_EDGE})"
         first, last = any_of("street_first") + r"\.? ", any_of("street_last")
         numbers = rf"(?:{_HOUSE} ){{0,2}}"
         named = rf"(?:{_HOUSE} ){{1,2}}{plain}{words}(?: {_HOUSE})?|{plain}{words} {_HOUSE}"
         streets = [
-            rf"{_HOUSE},? {plain}(?:{word} ){{1,4}}{last}",
+            rf"(?<!top ){_HOUSE},? {plain}(?:{word} ){{1,4}}{last}(?: \d{{1,2}}(?= #))?",
+            rf"{_HOUSE} (?:[nsew]\.? )?{any_of('street_names')}",
             rf"{_HOUSE},? {plain}(?:{proper} ){{1,4}}(?={_CAPITAL}){any_of('street_last_weak')}",
             rf"{_HOUSE},? (?:{word} ){{1,3}}{any_of('street_last_weak')}(?=,? {unit}|, {word},? (?:[a-z]{{2}} )?{_POSTCODE})",
             rf"{_HOUSE},? {first}(?:{propers}|{words})(?:,? {_HOUSE})?",

@@ -81,21 +81,25 @@ def _from(text: str, start: int, first: int, last: int) -> Iterator[_Candidate]:
     if text[start] in LEXICON.words("nickname_prefixes") and (surname := _surnames().get(text[start + 1])):
         # The dictionary lists the commonest of these, as it does 老张.
         yield from weigh(start + 2, surname + 1 if surname > 5.5 else surname - 1)
-    if (given := given_name_cost(text[start : start + 2])) < 15:
+    if (given := given_name_cost(text[start : start + 2])) < 15 or text[start] == text[start + 1]:
         yield from weigh(start + 2, _NO_SURNAME + (given / 2 + 2 if text[start] == text[start + 1] else given))
-    if start == first and _heads_a_profile(text, start, last):
-        yield 2 * _CERTAIN_CUE, start, last
+    if start == first and (end := _profile_name_end(text, start, last)):
+        yield 4 * _CERTAIN_CUE, start, end
     if (end := _transliteration_end(text, start, last)) - start >= 3 and _is_foreign_name(text, start, end):
         yield 1.0, start, end
 
 
-def _heads_a_profile(text: str, start: int, end: int) -> bool:
-    """Whether a short run opens a line such as "某某某,男,1970年生". Any surname will do there."""
-    if end - start > 4 or not LEXICON.cue("han_profile_after").match(text, end):
-        return False
-    return all(
-        len(word) == 1 or chinese.tag(word).startswith("nr") for word in chinese.words(text[start:end])[:1]
-    ) and (text[start] not in LEXICON.words("han_before_address"))
+def _profile_name_end(text: str, start: int, last: int) -> int | None:
+    """A short run that opens "某某某,男,1970年生" or "某某某先生:" is a name, whatever its surname."""
+    titled = LEXICON.cue("han_profile_titles").fullmatch(text, last - 2, last) and text[last : last + 1] in ",:("
+    end = last - 2 if titled else last
+    if not 2 <= end - start <= 4 or not (titled or LEXICON.cue("han_profile_after").match(text, end)):
+        return None
+    first = chinese.words(text[start:end])[0]
+    if text[start] in _surnames() or text[start : start + 2] in _surnames():
+        return end if not titled or given_name_cost(text[end - 1]) < 9 else None
+    is_word = len(first) > 1 and not chinese.tag(first).startswith("nr")
+    return None if is_word or chinese.cost(text[start]) < 9 else end
 
 
 def _is_listed_name(word: str) -> bool:
@@ -112,7 +116,7 @@ def _is_only_a_surname(character: str) -> bool:
 
 
 def _context(text: str, start: int, end: int) -> float:
-    if stands_before("han_name_certain_before", text, start, 10):
+    if stands_before("han_name_certain_before", text, start, 16):
         before = _CERTAIN_CUE
     elif stands_before("han_name_likely_before", text, start, 5):
         before = _LIKELY_CUE
@@ -169,7 +173,7 @@ def _is_a_thing(text: str, start: int, end: int) -> bool:
     if text[end - 1] in LEXICON.words("han_place_endings"):
         return True
     things = LEXICON.cue("han_not_people").finditer(text, max(start - 3, 0), end + 3)
-    if any(thing.start() <= start and end <= thing.end() for thing in things):
+    if any(thing.start() <= start + 1 and end <= thing.end() for thing in things):
         return True
     head = LEXICON.cue("han_eponym_heads").match(text, end)
     # A head of one character must be a word of its own: 张伟病了 has none.

@@ -10,10 +10,14 @@ from memveil_redaction.span import Span
 _LABEL = rf"[{LETTER}0-9][{LETTER}0-9-]{{0,62}}+"
 _DOMAIN = re.compile(rf"@(?:{_LABEL}[.。](?=[{LETTER}0-9])){{1,8}}(?:xn--[a-z0-9]{{2,20}}|[{LETTER}]{{2,24}})")
 _LOCAL_BACKWARDS = re.compile(rf"[{LETTER}0-9_+.-](?:[{LETTER}0-9_%+.-]|'(?=[A-Za-z])){{0,127}}|[{HAN}]{{1,4}}")
-_URL_PASSWORD = re.compile(r"://[^\s/]*:\Z")
+_URL_PASSWORD = re.compile(r"://[^\s/:]*:(?!\d+/)\S*\Z")
 _NOT_MAIL = re.compile(r"git@.*|.*@\dx\.(?:png|jpe?g|webp|gif|svg)", re.IGNORECASE)
 _SUFFIX = r"(?:com|org|net|edu|gov|info|biz|io|co|me|ai|dev|app|uk|cn|de|fr|ca|au|jp|nl|es|it|ch|se|in|ru|br|hk|tw|sg|eu|us|nz|ie)"
 _PROVIDER = re.compile(r"gmail|outlook|hotmail|yahoo|icloud|proton|foxmail|\bqq\b|\b163\b|\b126\b", re.IGNORECASE)
+_MISTYPED = re.compile(
+    rf"(?<![\w.-])[\w.-]{{2,64}}+(?:#|@(?=\w+,))(?:{_PROVIDER.pattern})[.,]{_SUFFIX}\b|[{HAN}\w]{{1,4}}@[{HAN}]{{2,12}}\.(?:{_SUFFIX}\b|中国)",
+    re.IGNORECASE | re.ASCII,
+)
 
 
 @cache
@@ -42,6 +46,7 @@ class Emails:
                 in_url = _URL_PASSWORD.search(text, max(start - 128, 0), start)
                 if start < domain.start() and not in_url and not _NOT_MAIL.fullmatch(text, start, domain.end()):
                     yield Span(start, domain.end(), "EMAIL")
+        yield from (Span(*match.span(), "EMAIL") for match in _MISTYPED.finditer(text))
         if re.search(rf"(?i)(?<![a-z]){_SUFFIX}(?![a-z])", text):
             yield from (Span(*match.span(), "EMAIL") for match in _spelled_out().finditer(text) if _is_mail(match))
 
@@ -55,6 +60,8 @@ def _is_mail(match: re.Match[str]) -> bool:
     if {match["local"].lower(), match["domain"].split()[0].lower()} & LEXICON.words("function_words"):
         return False
     announced = LEXICON.cue("mail_before").search(match.string, max(match.start() - 30, 0), match.start())
+    if not announced and match["local"].lower() in LEXICON.words("point_at"):
+        return False
     return bool(
         " " in match["domain"] or announced or (_PROVIDER.match(match["domain"]) and not match["local"].isalpha())
     )

@@ -35,21 +35,26 @@ _CARRIERS = [
     for source in [
         r"\bbearer +(?P<value>(?=[\w.~+/=-]{0,80}\d|[\w.~+/=-]{20})[\w.~+/=-]{8,}+)",
         r"""\bauthorization["']?\s{0,2}[:=]\s{0,2}["']?(?:basic|token|digest|bearer) +(?P<value>[\w.~+/=-]{6,}+)""",
-        r"://[^\s/:@]{0,128}+:(?P<value>[^\s/]{1,256})@(?=[\w\[])",
-        r"(?:\bcurl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[\w.@-]{1,64}:|\bmysql\b[^\n]{0,80}? -p(?! )|--(?:password|token|api-key) (?!-)|\bsshpass -p ?)[\"']?(?P<value>[^\s\"']{3,256}+)",
-        rf"""(?:{_TELLING})["']?[ \t]{{0,4}}(?::=|=>|[:=])[ \t]{{0,4}}(?P<quote>["'`])(?P<value>(?:(?!(?P=quote)(?:[\s,;}})\]]|$))[^\n]){{1,4096}}+)(?P=quote)""",
+        r"://[^\s/:@]{0,128}+:(?!\d{1,5}/)(?P<value>[^\s\"']{1,256})@(?=[\w\[])",
+        rf"""(?:{_TELLING})["']?(?:\)?,| ?\n? {{0,40}})\s{{0,40}}["']?value["']?\s?[:=]\s?["']?(?P<value>[^\s"']{{3,4096}}+)""",
+        rf"""(?:\(["'][\w.-]{{0,40}}?(?:{_TELLING})["'], ?|\bset_?(?:{_TELLING})\(|\bidentified (?:with \w+ )?by |\bpassword )["'](?P<value>[^\n"']{{3,256}}+)["']""",
+        rf"""<\w{{0,40}}?(?:{_TELLING})>(?P<value>[^<\n]{{3,4096}}+)</""",
+        rf"""(?:{_TELLING}): ?[|>]-?\n {{1,40}}+(?P<value>[^\n]{{3,4096}}+)""",
+        r"(?m:^)[ \t]{0,40}+\w{0,40}?(?-i:password|passphrase): (?P<value>[a-z]+(?: [a-z]+){1,9})(?=\n|\Z)",
+        r"(?:\bcurl\b[^\n]{0,200}? (?:-u|--user) ?[\"']?[\w.@-]{1,64}:|\bmysql\b[^\n]{0,80}? -p(?! )|--(?:password|token|api-key) (?!-)|\bsshpass -p ?|\b(?:login|connect)\b[^\n]{0,80}? -p |\bredis-cli\b[^\n]{0,80}? -a )[\"']?(?P<value>[^\s\"']{3,256}+)",
+        rf"""(?:{_TELLING})["']?\]?[ \t]{{0,4}}(?::=|=>|[:=])[ \t]{{0,4}}(?P<quote>["'`])(?P<value>(?:(?!(?P=quote)(?:[\s,;}})\]]|$))[^\n]){{1,4096}}+)(?P=quote)""",
         rf"""(?:{_TELLING})(?:"[ \t]{{0,4}}:[ \t]{{0,4}}(?=\d)|[ \t]?=[ \t]?)(?P<value>[!#-%(-+\--:<-~][!#-%(-+\--:<-~]{{2,4096}}+)""",
         rf"""(?m:^)[ \t-]{{0,40}}+[\w.-]{{0,60}}?(?:{_TELLING})[ \t]{{0,4}}[:=][ \t]{{0,4}}(?P<value>[!#-&(-~][!-~]{{2,4096}}+)[ \t]*+(?:#.*)?(?m:$)""",
         rf"""(?:{_TELLING}): ?(?P<value>(?=[\w+/=.-]{{0,60}}\d)[\w+/=-][\w+/=.-]{{11,4096}}+)""",
     ]
 ]
-_MAY_CARRY = re.compile(r"[:=]|bearer|curl|mysql|--|sshpass", re.IGNORECASE)
+_MAY_CARRY = re.compile(r"""[:=(<']|bearer| -""", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"""[<\[{].*[>\]}] | \$\{.* | \$\(.* | (?-i:\$[A-Z_]+) | %\(?\w+[%)]s? | .*(?:x{5}|\*{3}|\.{3}|•{3}).* | [x*]+
       | (?:\w+[-_])?(?:your|my|insert|replace|enter)[-_ ](?:[a-z]+[-_ ])*(?:key|token|secret|password|here|me)(?:[-_ ]here)?
-      | .*(?:placeholder|redacted|(?-i:EXAMPLE)).* | null|none|nil|true|false|yes|no|undefined|required|optional|str(?:ing)?|int|bool|todo|tbd
+      | .*(?:placeholder|redacted|(?-i:EXAMPLE)).* | null|none|nil|true|false|yes|no|undefined|await|new|required|optional|str(?:ing)?|int|bool|todo|tbd
       | (?:os\.|process\.env|self\.|config[.\[]|settings\.|args\.|request\.|env\.).* | [a-z_.]+\((?:\W.*|[a-z_.]*\)?)
-      | (?:[a-z]+_)*(?:token|secret|api_key)|(?:[a-z]+_)+password | (?-i:[A-Z]+(?:_[A-Z]+)+) | ~?/[a-z][\w./-]*
+      | (?:[a-z]+_)*(?:token|secret|api_key)|(?:[a-z]+_)+password | (?-i:[A-Z]+(?:_[A-Z]+)+) | (?-i:[a-z_]+\.[a-z]+_[a-z_]+) | ~?/[a-z][\w./-]*
     """,
     re.VERBOSE | re.IGNORECASE,
 )

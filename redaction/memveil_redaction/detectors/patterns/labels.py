@@ -31,14 +31,22 @@ def _labels() -> re.Pattern[str]:
 def label_before(text: str, start: int) -> Label:
     """The nearest label before an offset, in the same sentence or in a question just before it."""
     before = _CAMEL_OR_SNAKE.sub(" ", text[max(start - _REACH, 0) : start])
-    matches = list(_labels().finditer(before))
-    if not matches:
-        return Label()
-    gap = before[matches[-1].end() :]
-    close = not any(character.isalnum() for character in LEXICON.cue("label_filler").sub("", gap))
-    if not close and (LEXICON.cue("sentence_end").search(gap) or "\n" in gap or _NUMBER.search(gap)):
-        return Label()
-    return Label(matches[-1].lastgroup or "", close)
+    for match in reversed(list(_labels().finditer(before))):
+        gap = before[match.end() :]
+        close = not any(character.isalnum() for character in LEXICON.cue("label_filler").sub("", gap))
+        if not close and (LEXICON.cue("sentence_end").search(gap) or "\n" in gap or _NUMBER.search(gap)):
+            break
+        if close or match.lastgroup != "harmless":  # "my passport, in case you need it, is …"
+            return Label(match.lastgroup or "", close)
+    return Label()
+
+
+def label_around(text: str, start: int, end: int) -> Label:
+    """As `label_before`, or the label in "… is my card number"."""
+    if not (label := label_before(text, start)).close and (link := LEXICON.cue("label_after").match(text, end)):
+        after = _labels().search(re.split(r"[,.。\n]", text[link.end() : link.end() + 30])[0])
+        return Label(after.lastgroup or "", close=True) if after else label
+    return label
 
 
 def stands_before(cue: str, text: str, start: int, reach: int = _REACH) -> bool:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memveil_redaction.detectors.patterns.labels import label_before
+from memveil_redaction.detectors.patterns.labels import label_around
 from memveil_redaction.detectors.presidio import recognises
 from memveil_redaction.span import Span
 
@@ -13,6 +13,7 @@ _CODE = re.compile(
     r")(?![A-Za-z0-9])"
 )
 _CHINESE_PASSPORT = re.compile(r"E[A-HJ-NP-Z\d]\d{7}|G\d{8}")
+_INDIAN_TAX_ID = re.compile(r"[A-Z]{3}[ABCFGHJLPT][A-Z]\d{4}[A-Z]")
 _BITCOIN = re.compile(r"(?:bc1|[13])[A-Za-z0-9]{25,59}")
 
 
@@ -31,10 +32,12 @@ class LetteredIds:
                 yield Span(*match.span(), "BANK_ACCOUNT")
             if len(code) > 24 or (digits := sum(map(str.isdigit, code))) < 3:
                 continue
-            label = label_before(text, match.start())
+            label = label_around(text, *match.span())
             called_so = label.kind == "government_id" and (label.close or digits >= 6)
-            shaped_so = _CHINESE_PASSPORT.fullmatch(code) or (
-                match["insurance"] and recognises("UkNinoRecognizer", code)
+            shaped_so = (
+                _CHINESE_PASSPORT.fullmatch(code)
+                or _INDIAN_TAX_ID.fullmatch(code)
+                or (match["insurance"] and recognises("UkNinoRecognizer", code))
             )
             if called_so or (shaped_so and not label.names("harmless")):
                 yield Span(*match.span(), "GOVERNMENT_ID")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from stdnum import luhn
 from stdnum.cn import ric
 
-from memveil_redaction.detectors.patterns.labels import Label, label_before, stands_before
+from memveil_redaction.detectors.patterns.labels import Label, label_around, stands_before
 from memveil_redaction.detectors.patterns.phones import is_phone
 from memveil_redaction.detectors.presidio import recognises
 from memveil_redaction.lexicon import LEXICON
@@ -23,13 +23,17 @@ _MACHINE_VALUE = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _RUN = re.compile(
-    r"(?:\(?\+ ?|\((?=\d{1,5}\)))?\d++(?:(?:\) ?[-.]?| ?-? ?\(| ?[-–—/·•_*|] ?|[.,]|[ \t]{1,3}|\n(?=\d{4}\b))\d++)*+"
+    r"(?:\(?\+ ?|\((?=\d{1,5}\)))?\d++(?:(?:\) ?[-.]?| ?-? ?\(| ?[-–—/·•_*|] ?|, (?=\d{4}(?:, \d{4}|(?<=\d{4}, \d{4}, \d{4})))|[.,]|[ \t]{1,3}|\n(?=\d{4}\b))\d++)*+"
 )
 _GROUP = re.compile(r"\d+")
 _EXTENSION = re.compile(r" ?(?:x|ext\.?|转|轉) ?\d{1,6}(?![\dA-Za-z])", re.IGNORECASE)
 _ISSUER = re.compile(r"[3-6]|2[2-7]|8[12]|(?:1800|2131)\d{11}$")
 _DECIMAL = re.compile(r"\d+\.\d+|\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}(?:\.\d{3})+,\d+")
 _RESIDENT_ID = re.compile(r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d{4}[\dXx]")
+_SECURITY_CODE = re.compile(
+    r"[ ,|]{1,3}(?:exp\w{0,5}[ :.]{0,2})?[01]?\d ?[/|] ?(?:20)?\d\d[ ,|]{1,3}(\d{3,4})(?!\d)", re.IGNORECASE
+)
+_UNIONPAY = re.compile(r"62\d\d(?: \d{4}){3}(?: \d{3})?")  # not all of them have a checksum
 _SSN = re.compile(r"\d{3}([- .])\d\d\1\d{4}")
 _MOST_DIGITS = 34
 
@@ -48,11 +52,14 @@ class Numbers:
         for run in _RUN.finditer(text):
             if len(run[0]) < 6:
                 continue
-            label = label_before(text, run.start())
-            if span := _whole(text, *run.span(), label):
+            label = label_around(text, *run.span())
+            whole = _whole(text, *run.span(), label)
+            if not whole and (_DECIMAL.fullmatch(run[0]) or label.names("harmless")):
+                continue
+            for span in [whole] if whole else _within(text, run, label):
                 yield span
-            elif not _DECIMAL.fullmatch(run[0]) and not label.names("harmless"):
-                yield from _within(text, run, label)
+                if span.type == "CARD" and (code := _SECURITY_CODE.match(text, span.end)):
+                    yield Span(*code.span(1), "SECRET")
 
 
 def _in_digits(text: str) -> str:
@@ -99,7 +106,11 @@ def _by_label(digits: str, label: Label) -> str | None:
 def _by_shape(text: str, start: int, written: str, digits: str, label: Label) -> str | None:
     if label.names("harmless"):
         return "CARD" if len(written) > len(digits) >= 15 and _is_card(digits) else None
-    if _is_card(digits) and not written.lstrip("(").startswith("+") and len(digits) >= 13:
+    if (
+        (_is_card(digits) or _UNIONPAY.fullmatch(written))
+        and not written.lstrip("(").startswith("+")
+        and len(digits) >= 13
+    ):
         return "CARD"
     # Digits that continue a word or a code, as in INV-2024-000123, belong to it.
     if (

@@ -15,6 +15,8 @@ _CODE = re.compile(
     r"(?:\d(?:[ -]?\d){2,9}|(?=[A-Za-z-]{0,9}\d)(?=[\d-]{0,9}[A-Za-z])[A-Za-z0-9-]{4,14})(?![A-Za-z0-9])"
 )
 _ANSWER = re.compile(r"[^\n.!?]{0,40}\?\s{1,3}(?:it'?s |it is )?(?=\S{4,64}\s{0,3}\Z)", re.IGNORECASE)
+_WORD_LIST = re.compile(r"(?: is| are)?[:\s\"]{1,4}([a-z]{3,8}(?:,?\s[a-z]{3,8}\b){11,23})")
+_NEXT_CODE = re.compile(r", ?| and |\n")
 _GAP = re.compile(r"[ ,]{0,2}")
 
 
@@ -23,7 +25,7 @@ class Passwords:
     types = frozenset({"SECRET"})
 
     def find(self, text: str) -> Iterator[Span]:
-        places = [*_passwords(text), *_codes(text)]
+        places = [*_passwords(text), *_logins(text), *_codes(text)]
         for start, end in places:
             if not is_stand_in(text[start:end]) and not LEXICON.cue("count_after").match(text, end):
                 yield Span(start, end, "SECRET")
@@ -48,12 +50,21 @@ def _passwords(text: str) -> Iterator[tuple[int, int]]:
                 yield from _unlike_a_word(text, after.start() - len(token[0]))
 
 
+def _logins(text: str) -> Iterator[tuple[int, int]]:
+    for login in LEXICON.cue("credentials").finditer(text):
+        yield from _stated(text, login.end())
+    for label in LEXICON.cue("word_list_secret").finditer(text):
+        if words := _WORD_LIST.match(text, label.end()):
+            yield words.span(1)
+
+
 def _codes(text: str) -> Iterator[tuple[int, int]]:
     for label in LEXICON.cue("code").finditer(text):
         for cue in LEXICON.patterns("code_link"):
             for link in (cue.match(text, label.end()), re.compile(r"[^\d\n。!,. ]{0,8}").match(text, label.end())):
-                if link and (code := _CODE.match(text, link.end())):
+                while link and (code := _CODE.match(text, link.end())):
                     yield code.span()
+                    link = _NEXT_CODE.match(text, code.end()) if label[0].endswith("s") else None
     for match in LEXICON.cue("code_after", r"(?<!\d)(\d{4,8}){}").finditer(text):
         yield match.span(1)
 
@@ -65,6 +76,7 @@ def _token(text: str, start: int) -> str:
 
 
 def _unlike_a_word(text: str, start: int) -> Iterator[tuple[int, int]]:
+    start += text[start : start + 1] in ("'", '"')
     value = _token(text, start)
     if len(value) >= 4 and re.search(r"\d|[A-Za-z][@#$%^&*!]+[A-Za-z]", value) and "://" not in value:
         yield start, start + len(value)

@@ -34,6 +34,7 @@ def _key_store() -> None:
         Column("blob", _ID, nullable=False),
         *(Column(name, _ID) for name in ("thread", "mark", "restates")),
         *(Column(name, Text, nullable=False) for name in ("sources", "uses")),
+        Column("ttl", BigInteger),
     )
     op.create_index("headers_by_version", "headers", ["subject", "version"])
     op.create_index("headers_by_age", "headers", ["layer", "at"])
@@ -43,7 +44,21 @@ def _key_store() -> None:
         Column("version", BigInteger, primary_key=True),
         Column("mark", _ID, primary_key=True),
     )
-    op.create_table("purges", *(Column(name, _ID, primary_key=True) for name in ("subject", "blob")))
+    op.create_table(
+        "purges",
+        *(Column(name, _ID, primary_key=True) for name in ("subject", "id")),
+        Column("kind", String(16), nullable=False),
+    )
+    op.create_table(
+        "threads",
+        Column("id", _ID, primary_key=True),
+        *(Column(name, _ID, nullable=False) for name in ("digest", "subject", "mark")),
+        *(Column(name, LargeBinary, nullable=False) for name in ("thread_key", "name")),
+        Column("kind", String(16), nullable=False),
+        *(Column(name, BigInteger, nullable=False) for name in ("created", "used")),
+    )
+    op.create_index("threads_by_digest", "threads", ["digest"], unique=True)
+    op.create_index("threads_by_subject", "threads", ["subject"])
 
 
 def _data_store() -> None:
@@ -58,4 +73,17 @@ def _data_store() -> None:
         Column("subject", _ID, primary_key=True),
         Column("due", Float, nullable=False),
         Column("attempts", Integer, nullable=False),
+    )
+    op.create_table(
+        "checkpoints",
+        Column("thread", _ID, primary_key=True),
+        *(Column(name, Text, primary_key=True) for name in ("namespace", "checkpoint", "task")),
+        Column("position", Integer, primary_key=True),
+        Column("sealed", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "calls",
+        *(Column(name, _ID, primary_key=True) for name in ("thread", "id")),
+        *(Column(name, _ID, nullable=False) for name in ("tool", "run")),
+        *(Column(name, Integer, nullable=False) for name in ("attempts", "ended")),
     )

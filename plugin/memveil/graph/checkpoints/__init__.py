@@ -1,0 +1,1 @@
+"""A checkpointer that scrubs and seals, around any other."""

@@ -1,0 +1,59 @@
+"""What a user asks for in the chat: to forget something, or everything. Only their own words count."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from langchain_core.messages import BaseMessage
+from langgraph.types import interrupt
+
+from memveil.facts.extract import own_words
+from memveil.graph.runs import Run, Runs
+from memveil.graph.turns import users_words
+from memveil.languages import CUES
+from memveil_retention import Receipt
+
+if TYPE_CHECKING:
+    from memveil_retention.store import Store
+
+_CLAUSE = re.compile(r"[^.!?。;,\n]+")
+_LONGEST_REQUEST = 1000
+
+
+def asks_to_erase(messages: Sequence[BaseMessage]) -> bool:
+    """ "Delete everything" as a whole clause, so not "delete everything in that folder"."""
+    return any(CUES.cue("erase_request").fullmatch(clause) for clause in _clauses(messages))
+
+
+def asks_to_forget(messages: Sequence[BaseMessage]) -> bool:
+    return any(CUES.cue("forget_request").search(clause) for clause in _clauses(messages))
+
+
+def _clauses(messages: Sequence[BaseMessage]) -> list[str]:
+    text = own_words(users_words(messages)[:_LONGEST_REQUEST])
+    return [] if CUES.cue("not_meant").search(text) else [clause.strip() for clause in _CLAUSE.findall(text)]
+
+
+def is_yes(answer: object) -> bool:
+    """True, a word for yes, or the approval that `HumanInTheLoopMiddleware` takes. Anything else is no."""
+    if isinstance(answer, Mapping):
+        decisions = answer.get("decisions")
+        return (
+            isinstance(decisions, list) and bool(decisions) and all(each == {"type": "approve"} for each in decisions)
+        )
+    return answer is True or (
+        isinstance(answer, str) and bool(CUES.cue("assent", r"(?:{}\W*)+").fullmatch(answer.strip()[:80]))
+    )
+
+
+def erase_if_confirmed(store: Store, runs: Runs, messages: Sequence[BaseMessage]) -> tuple[str, Receipt | None]:
+    """Ask through `interrupt`, erase, and return what to tell the user, in their language."""
+    say = CUES.phrases(users_words(messages))
+    if not is_yes(interrupt({"memveil": "erase", "question": say["erase_question"]})):
+        return say["erase_declined"], None
+    run = Run.current()
+    receipt = store.erasure.erase(runs.subject(run), run.user)
+    told = say["erased" if receipt.complete else "partly_erased"]
+    return told.format(count=sum(receipt.deleted.values()), at=f"{receipt.at:%Y-%m-%d %H:%M %Z}"), receipt

@@ -1,0 +1,100 @@
+"""The agent's tools. The user comes from the run, never from the model's arguments."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from langchain_core.messages import BaseMessage
+from langchain_core.tools import BaseTool, tool
+from langgraph.prebuilt import ToolRuntime
+
+from memveil.facts.index import current_facts
+from memveil.forgetting import forget_record, leave_nothing_of_the_turn
+from memveil.graph.requests import asks_to_erase, asks_to_forget, erase_if_confirmed
+from memveil.graph.runs import Run, Runs
+from memveil.graph.search_results import as_result
+from memveil.graph.state import messages_in
+from memveil.journal import LONGEST_FACT, write_fact
+from memveil.messages import role_of, text_of
+from memveil.recall.search import Match, query_terms, search
+from memveil.recall.terms import terms_in, terms_of
+from memveil.settings import Settings
+from memveil_retention.change import Change
+from memveil_retention.errors import Erased
+from memveil_retention.shelf import Shelf
+from memveil_retention.store import Store
+
+_MOST_HITS = 8
+_RECENT_MESSAGES = 6
+
+
+def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
+    def conversation(runtime: ToolRuntime[Any, Any]) -> Sequence[BaseMessage]:
+        return messages_in(runtime.state, settings.messages_key)
+
+    def matches(query: str, shelf: Shelf) -> list[Match]:
+        facts = current_facts(shelf, settings.scope)
+        return list(islice(search(query_terms(query, shelf, settings), shelf, settings.scope, facts), _MOST_HITS))
+
+    @tool
+    def search_memory(query: str) -> str:
+        """Search what this user said in earlier conversations. Give a few keywords."""
+        if not (subject := runs.subject(Run.current())):
+            return as_result([])
+        with store.read(subject) as shelf:
+            return as_result([match.record.id for match in matches(query, shelf)])
+
+    @tool
+    def remember(quote: str, runtime: ToolRuntime[Any, Any]) -> str:
+        """Keep something that the user stated for later conversations. Quote the user's own words."""
+        said = [text_of(message) for message in conversation(runtime) if role_of(message) == "user"]
+        terms = set(terms_in(quote))
+        if not terms or len(quote) > LONGEST_FACT or not terms <= set(terms_in("\n".join(said[-_RECENT_MESSAGES:]))):
+            return "Not kept: the user did not say that. Quote a sentence of their own."
+        run = Run.current()
+        try:
+            if subject := runs.subject(run, create=True):
+                write_fact(store, settings, subject, quote.strip(), run.thread)
+                return "Kept."
+        except Erased:
+            pass
+        return "Not kept: this user's memory was erased."
+
+    @tool
+    def forget_memory(what: str, runtime: ToolRuntime[Any, Any]) -> str:
+        """Permanently forget one thing, when the user asks for that. Describe it in the words they first used."""
+        if not asks_to_forget(conversation(runtime)):
+            return "Nothing was forgotten: the user has not asked for that in this turn."
+        run = Run.current()
+
+        def choose(change: Change, terms: list[str]) -> None:
+            found = [m for m in matches(what, change.shelf) if _covers(terms_of(m.record.content.text), terms)]
+            if best := next((match for match in found if match.fact), next(iter(found), None)):
+                forget_record(change, best.record.id)
+            leave_nothing_of_the_turn(change, run.thread)
+
+        receipt = store.erasure.forget(runs.subject(run), partial(choose, terms=terms_in(what)))
+        if receipt.deleted.keys() <= {"thread"}:
+            return "Nothing like that is in memory."
+        return (
+            "Forgotten. Do not repeat it."
+            if receipt.complete
+            else "Forgotten, but not all copies could be cleared yet."
+        )
+
+    @tool(response_format="content_and_artifact")
+    def delete_everything(runtime: ToolRuntime[Any, Any]) -> tuple[str, Any]:
+        """Permanently delete all that is remembered about this user, when they ask. It has them confirm."""
+        if not asks_to_erase(conversation(runtime)):
+            return 'Nothing was deleted. The user must ask for it themselves, by saying "delete everything".', None
+        told, receipt = erase_if_confirmed(store, runs, conversation(runtime))
+        return told, receipt and receipt.to_dict()
+
+    return [search_memory, remember, forget_memory, delete_everything]
+
+
+def _covers(record: Sequence[str], asked: Sequence[str]) -> bool:
+    """One shared word of several is a different thing: "allergic to cats" must not take "allergic to peanuts"."""
+    shared = len(set(record) & set(asked))
+    return shared > min(len(set(record)), len(set(asked))) / 2 or not shared

@@ -1,0 +1,139 @@
+"""An app's own key-value items. An item's text is two lines of JSON: its labels, then its value."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from memveil.recall.prompt import vaulted
+from memveil.settings import Settings
+from memveil_redaction import InputError
+from memveil_redaction.redacted import Placeholder, Redacted
+from memveil_redaction.redactor import MODELS, Passage
+from memveil_retention.gate import Draft, Origin
+from memveil_retention.record import Record
+from memveil_retention.shelf import Shelf
+from memveil_retention.subject import Subject
+
+if TYPE_CHECKING:
+    from memveil_retention.store import Store
+
+UNINDEXED = "unindexed"
+
+
+class Directory:
+    """A shelf's items by the digests of their labels as given, since labels are redacted too."""
+
+    def __init__(self) -> None:
+        self.items: dict[str, Record] = {}
+        self.by_labels: dict[tuple[str | None, tuple[str, ...]], Record] = {}
+
+    def add(self, record: Record) -> None:
+        if record.header.layer == "item":
+            self.items[record.id] = self.by_labels[record.content.scope, record.content.digests] = record
+
+    def remove(self, record: Record) -> None:
+        if (
+            self.items.pop(record.id, None)
+            and self.by_labels.get(key := (record.content.scope, record.content.digests)) is record
+        ):
+            del self.by_labels[key]
+
+
+def put(
+    store: Store,
+    settings: Settings,
+    subject: Subject,
+    labels: Sequence[str],
+    value: Mapping[str, Any] | None,
+    ttl: timedelta | None,
+    *,
+    indexed: bool,
+) -> None:
+    """Write an item, or with no value delete it. The old value's key is destroyed either way."""
+    with store.read(subject) as shelf:
+        known_names = [shelf.register]
+    # A label such as "user_prefs" is the app's own word, which a model may take for a name.
+    without = MODELS if all(re.fullmatch(r"[a-z0-9_:/-]*", label) for label in labels) else ()
+    passages = [] if value is None else [Passage(_json(labels), without=without), Passage(_json(dict(value)))]
+    redaction = settings.redactor._redact_turn(passages, known_names)
+    if passages and any(isinstance(part, Placeholder) and part.number is None for part in redaction.texts[0].parts):
+        raise InputError("A namespace or key holds a value that must be destroyed, such as a card. Use an id instead.")
+    with store.change(subject) as change:
+        now = store.now()
+        old = _own(change.shelf, labels, settings.scope)
+        if passages:
+            alive = old if old and change.shelf.is_live(old) else None
+            # An app that reads, edits and puts back an item keeps the meaning of its placeholders.
+            text = Redacted.lines(redaction.texts).refer(old.content.text.placeholders if old else ())
+            draft = Draft(
+                layer="item",
+                text=text,
+                kind="" if indexed else UNINDEXED,
+                ttl=ttl,
+                digests=old.content.digests if old else _digests(subject, labels),
+                times=(alive.content.times[0] if alive else now.isoformat(), now.isoformat()),
+            )
+            change.gate.admit([draft], redaction, Origin(now, scope=settings.scope))
+        if old:
+            change.destroy([old.id])
+    if old:
+        store.erasure.clear(subject.id)
+
+
+def find(shelf: Shelf, labels: Sequence[str], scope: str | None) -> Record | None:
+    records = (_own(shelf, labels, each) for each in dict.fromkeys([scope, None]))
+    return next((record for record in records if record and shelf.is_live(record)), None)
+
+
+def under(shelf: Shelf, prefix: Sequence[str], scope: str | None) -> list[Record]:
+    """The live items whose namespace begins with a prefix."""
+    digests, size = _digests(shelf.subject, prefix), len(prefix)
+    records = (
+        r for r in shelf.index(Directory).items.values() if len(r.content.digests) > size and shelf.shows(r, scope)
+    )
+    by_shown = any("[" in label for label in prefix)
+    return [
+        r for r in records if r.content.digests[:size] == digests or (by_shown and _shown(r)[:size] == list(prefix))
+    ]
+
+
+def open_item(shelf: Shelf, record: Record, scope: str | None) -> tuple[list[str], dict[str, Any]]:
+    """An item's labels, and its value with what the vault holds restored."""
+    values = {each: _inside_a_string(value) for each, value in vaulted(shelf, [record], scope).items()}
+    return _shown(record), json.loads(record.content.text.restore(values).split("\n")[1])
+
+
+def _own(shelf: Shelf, labels: Sequence[str], scope: str | None) -> Record | None:
+    directory = shelf.index(Directory)
+    if (record := directory.by_labels.get((scope, _digests(shelf.subject, labels)))) or not any(
+        "[" in each for each in labels
+    ):
+        return record
+    return next((r for r in directory.items.values() if r.content.scope == scope and _shown(r) == list(labels)), None)
+
+
+def _shown(record: Record) -> list[str]:
+    return list(json.loads(record.content.text.text.split("\n")[0]))
+
+
+def _digests(subject: Subject, labels: Sequence[str]) -> tuple[str, ...]:
+    return tuple(subject.digest_key.digest("label", label) for label in labels)
+
+
+def _inside_a_string(value: str) -> str:
+    try:
+        json.loads(f'"{value}"')  # it was found in JSON, and is escaped already
+    except ValueError:
+        return json.dumps(value)[1:-1]
+    return value
+
+
+def _json(value: object) -> str:
+    try:
+        return json.dumps(value, ensure_ascii=False)
+    except (TypeError, ValueError, RecursionError):
+        raise InputError("An item's value must be plain JSON. Convert dates, sets and objects first.") from None

@@ -1,0 +1,130 @@
+"""Threads of checkpoints. A thread's id is global, and it belongs to the first user who writes to it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
+
+from memveil_retention.cipher import Key, binding, new_id
+from memveil_retention.errors import Erased
+from memveil_retention.key_store import SubjectRows, moment, ticks
+from memveil_retention.policy import Policy
+from memveil_retention.schema import threads
+from memveil_retention.subject import Subject
+
+if TYPE_CHECKING:
+    from memveil_redaction.scrubber import Scrubbed
+    from memveil_retention.store import Store
+
+EMBEDDED, FOREIGN = "thread", "foreign thread"  # whether its checkpoints are in the data store or the app's saver
+
+_TOUCH_EVERY = timedelta(minutes=1)
+_BY_DIGEST = select(threads).where(threads.c.digest == bindparam("wanted"))
+_STANDS = select(threads.c.id).where(threads.c.id == bindparam("wanted"))
+
+
+@dataclass(frozen=True)
+class Thread:
+    """`id` is random, and is all that a saver learns. `name` is the app's id for it."""
+
+    store: str
+    id: str
+    name: str = field(repr=False)
+    subject: str
+    kind: str
+    key: Key
+    used: datetime
+    expired: bool
+
+    def seal(self, scrubbed: Scrubbed, place: str) -> bytes:
+        """The gate for checkpoints: it takes only the scrubber's output."""
+        from memveil_redaction.scrubber import Scrubbed
+
+        if type(scrubbed) is not Scrubbed:
+            raise TypeError("Only the scrubber's output can be stored.")
+        return self.key.seal(scrubbed.data, binding(self.store, self.subject, self.id, "thread", place))
+
+    def open(self, sealed: bytes, place: str) -> bytes:
+        return self.key.open(sealed, binding(self.store, self.subject, self.id, "thread", place))
+
+
+class Threads:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def find(self, name: str) -> Thread | None:
+        with self._store.keys.read() as connection:
+            return self._find(connection, name)
+
+    def all(self, subject: Subject | None = None) -> list[Thread]:
+        """One subject's threads, or everyone's, the most recently used first."""
+        wanted = select(threads).where(threads.c.subject == subject.id) if subject else select(threads)
+        with self._store.keys.read() as connection:
+            rows = connection.execute(wanted.order_by(threads.c.used.desc())).all()
+            return [thread for row in rows if (thread := self._thread(connection, row))]
+
+    def stands(self, thread: Thread) -> bool:
+        with self._store.keys.read() as connection:
+            return connection.scalar(_STANDS, {"wanted": thread.id}) is not None
+
+    def create(self, name: str, subject: Subject, kind: str) -> Thread:
+        """Make a thread, unless someone else just did. Raises `Erased` if the subject no longer stands."""
+        store, key, id_ = self._store, Key(), new_id()
+        place, now = binding(subject.store, subject.id, id_, "thread"), store.now()
+        with store.keys.write() as connection:
+            if thread := self._find(connection, name):
+                return thread
+            if not (current := store.keyring.get(connection, subject.id)):
+                raise Erased
+            row = {"id": id_, "digest": store.keyring.digest("thread", name), "mark": subject.thread_mark(name)}
+            sealed = {"thread_key": current.user_key.wrap(key, place), "name": key.seal(name.encode(), place)}
+            times = {"created": ticks(now), "used": ticks(now)}
+            connection.execute(insert(threads), {**row, **sealed, **times, "subject": subject.id, "kind": kind})
+        return Thread(subject.store, id_, name, subject.id, kind, key, now, expired=False)
+
+    def touch(self, thread: Thread) -> None:
+        if (now := self._store.now()) - thread.used >= _TOUCH_EVERY:
+            with self._store.keys.write() as connection:
+                connection.execute(update(threads).where(threads.c.id == thread.id), {"used": ticks(now)})
+
+    def destroy(self, thread: Thread) -> None:
+        """Destroy a thread's key, and clear its checkpoints. Its journal entries stay."""
+        with self._store.keys.write() as connection:
+            subject = self._store.keyring.get(connection, thread.subject)
+            if subject and connection.scalar(_STANDS, {"wanted": thread.id}):
+                SubjectRows(connection, subject).destroy_threads([subject.thread_mark(thread.name)])
+        self._store.erasure.clear(thread.subject)
+
+    def overdue(self, within: Connection | None = None, subject: str | None = None) -> dict[str, list[str]]:
+        """By subject, the marks of the threads that are past their grace."""
+        wanted = select(threads).where(threads.c.subject == subject) if subject else select(threads)
+        marks = defaultdict(list)
+        with nullcontext(within) if within else self._store.keys.read() as connection:
+            for row in connection.execute(wanted):
+                if self._is_past(Policy.purges, row):
+                    marks[row.subject].append(row.mark)
+        return marks
+
+    def _is_past(self, test: Callable[[Policy, timedelta], bool], row: Row[Any]) -> bool:
+        policy, now = self._store.retention.thread, self._store.now()
+        return test(policy, now - moment(row.used)) or test(
+            Policy(policy.max_age, policy.grace), now - moment(row.created)
+        )
+
+    def _find(self, connection: Connection, name: str) -> Thread | None:
+        row = connection.execute(_BY_DIGEST, {"wanted": self._store.keyring.digest("thread", name)}).first()
+        return self._thread(connection, row) if row else None
+
+    def _thread(self, connection: Connection, row: Row[Any]) -> Thread | None:
+        if not (subject := self._store.keyring.get(connection, row.subject)):
+            return None
+        place = binding(subject.store, subject.id, row.id, "thread")
+        key = subject.user_key.unwrap(row.thread_key, place)
+        name, expired = key.open(row.name, place).decode(), self._is_past(Policy.hides, row)
+        return Thread(subject.store, row.id, name, subject.id, row.kind, key, moment(row.used), expired)
