@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 from hypothesis import settings
 
-from memveil import Memory
+from memveil import Memory, Retention
 from ollama_server import serve
 from support import Agent, Clock
 
@@ -49,7 +49,11 @@ def open_memory(folder, clock):
     opened = []
 
     def open_(**options):
-        opened.append(Memory(options.pop("location", folder), **{"clock": clock, **options}))
+        opened.append(
+            Memory(
+                options.pop("location", folder), **{"clock": clock, "retention": Retention(sweep_every=None), **options}
+            )
+        )
         return opened[-1]
 
     yield open_

@@ -1,9 +1,11 @@
 """What many tests share: a clock, a real graph with a scripted model, and ways to look at a store from outside."""
 
 import json
+import sqlite3
 import subprocess
 import sys
 import uuid
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -109,6 +111,11 @@ def on_disk(folder, words):
     )
     spellings = {w: [w.encode(), w.encode("utf-16-le"), json.dumps(w)[1:-1].encode()] for w in words}
     return {word for word in words if any(spelling in heap for spelling in spellings[word])}
+
+
+def query(path, statement):
+    with closing(sqlite3.connect(path)) as database, database:
+        return database.execute(statement).fetchall()
 
 
 def in_new_process(code, *arguments, **options):

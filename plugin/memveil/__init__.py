@@ -8,20 +8,33 @@ from memveil.messages import relayed
 from memveil.results import Entry, Fact, Hit
 from memveil.user import User
 from memveil_redaction import Detector, DetectorError, InputError, MemveilError, Ollama, Redacted, Redactor, Span
-from memveil_retention import MasterKeyError, Policy, Receipt, Retention, StoreError
+from memveil_retention import (
+    AuditEvent,
+    KeyService,
+    MasterKeyError,
+    Passphrase,
+    Policy,
+    Receipt,
+    Retention,
+    StoreError,
+    Verification,
+)
 
 __all__ = [
+    "AuditEvent",
     "Detector",
     "DetectorError",
     "Entry",
     "Fact",
     "Hit",
     "InputError",
+    "KeyService",
     "MasterKeyError",
     "Memory",
     "MemoryState",
     "MemveilError",
     "Ollama",
+    "Passphrase",
     "Policy",
     "PrivacyWarning",
     "Receipt",
@@ -32,5 +45,6 @@ __all__ = [
     "StoreError",
     "UnfinishedCall",
     "User",
+    "Verification",
     "relayed",
 ]

@@ -1,34 +1,77 @@
 """What else must go when a user forgets something. The store follows lineage; this follows meaning."""
 
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from datetime import datetime
+from functools import reduce
 
 from memveil.facts.index import FactIndex
+from memveil.recall.mentions import other_values_in
 from memveil.recall.terms import terms_of
+from memveil_redaction import Redacted, Redactor
+from memveil_redaction.detectors.custom import Values
+from memveil_redaction.normalise import Normalised
 from memveil_retention.change import Change
 from memveil_retention.record import Record
 from memveil_retention.shelf import Shelf
 
+_WRITTEN = ("journal", "fact", "item")  # the rest goes when nothing uses it
 
-def forget_record(change: Change, id_: str) -> None:
+
+def forget_records(change: Change, ids: Collection[str]) -> None:
     """An entry goes with its statements. A fact goes with its old versions, and is cut out of its entries."""
     shelf = change.shelf
-    facts = (f for f in shelf.index(FactIndex).merged if id_ == f.id or any(id_ == s.record.id for s in f.statements))
-    statements = [each.record for fact in facts for each in fact.statements]
-    chosen = {id_, *(record.id for record in statements)}
-    sources = {source for record in statements for source in record.header.sources} & shelf.records.keys()
-    replies = set(_replies_repeating(shelf, chosen, sources))
-    for entry in (shelf.records[source] for source in sources):
-        text = entry.content.text
-        for record in statements:
-            text = text.without(record.content.text)
-        change.revise(entry, text)
-    change.forget(chosen | replies)
+    facts = (f for f in shelf.index(FactIndex).merged if f.id in ids or any(s.record.id in ids for s in f.statements))
+    _forget(change, {*ids, *(each.record.id for fact in facts for each in fact.statements)})
+
+
+def forget_layer(change: Change, layer: str) -> None:
+    if layer == "thread":
+        change.destroy_threads(change.thread_marks())
+    _forget(change, {header.id for header in change.shelf.lineage.headers.values() if header.layer == layer})
+
+
+def forget_between(change: Change, start: datetime, end: datetime) -> None:
+    written = (h for h in change.shelf.lineage.headers.values() if h.layer in _WRITTEN and start <= h.at < end)
+    _forget(change, {header.id for header in written})
+
+
+def forget_mentions(change: Change, value: str, redactor: Redactor, threads: Collection[str]) -> None:
+    """Every record that holds the value, as a placeholder or as words. `threads` are those that hold it too."""
+    shelf, words = change.shelf, Values("forget", {value: ""})
+    named = {*other_values_in(value, shelf.register, redactor), *shelf.register.candidates(value)}
+    named |= {known for each in shelf.placeholders if (known := shelf.register.exactly(each.type, value))}
+    mentions = (
+        record
+        for record in shelf.records.values()
+        if record.header.layer in _WRITTEN
+        and (
+            not named.isdisjoint(record.content.text.placeholders)
+            or any(words.find(Normalised(record.content.text.text).text))
+        )
+    )
+    # A statement goes alone: its fact's other wordings may not mention the value.
+    _forget(change, {record.id for record in mentions}, replies=False)
+    change.destroy_threads(map(shelf.subject.thread_mark, threads))
+
+
+def _forget(change: Change, chosen: set[str], *, replies: bool = True) -> None:
+    shelf = change.shelf
+    quoted: defaultdict[str, list[Record]] = defaultdict(list)
+    for statement in (record for id_ in chosen if (record := shelf.records.get(id_)) and record.header.layer == "fact"):
+        for source in set(statement.header.sources) & shelf.records.keys() - chosen:
+            quoted[source].append(statement)
+    repeating = set(_replies_repeating(shelf, chosen, quoted)) if replies else set()
+    for source, statements in quoted.items():
+        entry = shelf.records[source]
+        change.revise(entry, reduce(Redacted.without, (each.content.text for each in statements), entry.content.text))
+    change.forget(chosen | repeating)
 
 
 def forget_thread(change: Change, thread: str) -> None:
     mark = change.shelf.subject.thread_mark(thread)
     chosen = {header.id for header in change.shelf.lineage.headers.values() if header.thread == mark}
-    change.forget(chosen | set(_replies_repeating(change.shelf, chosen, ())))
+    _forget(change, chosen)
     leave_nothing_of_the_turn(change, thread)
 
 
@@ -39,16 +82,33 @@ def leave_nothing_of_the_turn(change: Change, thread: str | None) -> None:
     change.refuse([mark])
 
 
+def restore(change: Change, id_: str | None, thread: str | None) -> None:
+    shelf = change.shelf
+    headers = shelf.lineage.headers
+    if id_ is not None:
+        facts = (fact for fact in shelf.index(FactIndex).merged if fact.id == id_)
+        change.restore({id_, *(each.record.id for fact in facts for each in fact.statements)}, ())
+    elif thread is not None:
+        mark = shelf.subject.thread_mark(thread)
+        change.restore({header.id for header in headers.values() if header.thread == mark}, [mark])
+    else:
+        change.restore(headers, change.thread_marks())
+
+
 def _replies_repeating(shelf: Shelf, chosen: Collection[str], sources: Collection[str]) -> Iterator[str]:
     """Entries of the assistant or its tools that could see a doomed record, and say much of what it said."""
     doomed = shelf.lineage.with_derived(chosen)
     topics = [set(terms_of(shelf.records[id_].content.text)) for id_ in doomed if id_ in shelf.records]
+    topics_with = defaultdict(list)
+    for topic in topics:
+        for term in topic:
+            topics_with[term].append(topic)
     seen = {*doomed, *sources}
     threads = set()  # in which it has come up, so that any later reply there could see it
     for record in sorted(shelf.records.values(), key=lambda record: record.header.position):
         if record.id not in seen and _is_reply(record):
             could_see = record.header.thread in threads or not seen.isdisjoint(record.content.saw)
-            if could_see and _repeats(set(terms_of(record.content.text)), topics):
+            if could_see and _repeats(set(terms_of(record.content.text)), topics_with):
                 seen.add(record.id)
                 yield record.id
         if record.id in seen and record.header.layer == "journal":
@@ -59,5 +119,5 @@ def _is_reply(record: Record) -> bool:
     return record.header.layer == "journal" and record.content.kind in ("assistant", "tool")
 
 
-def _repeats(terms: set[str], topics: Collection[set[str]]) -> bool:
-    return any(topic and len(topic & terms) >= min(3, len(topic) / 2) for topic in topics)
+def _repeats(terms: set[str], topics_with: Mapping[str, list[set[str]]]) -> bool:
+    return any(len(topic & terms) >= min(3, len(topic) / 2) for term in terms for topic in topics_with.get(term, ()))

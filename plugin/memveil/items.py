@@ -32,7 +32,7 @@ class Directory:
         self.by_labels: dict[tuple[str | None, tuple[str, ...]], Record] = {}
 
     def add(self, record: Record) -> None:
-        if record.header.layer == "item":
+        if record.header.layer == "item" and not record.header.hidden:
             self.items[record.id] = self.by_labels[record.content.scope, record.content.digests] = record
 
     def remove(self, record: Record) -> None:
@@ -79,9 +79,10 @@ def put(
             )
             change.gate.admit([draft], redaction, Origin(now, scope=settings.scope))
         if old:
+            change.soft = change.shelf.subject.on_hold
             change.destroy([old.id])
     if old:
-        store.erasure.clear(subject.id)
+        store.clearing.run(subject.id)
 
 
 def find(shelf: Shelf, labels: Sequence[str], scope: str | None) -> Record | None:

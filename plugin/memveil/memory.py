@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import inspect
 import os
-from collections.abc import Callable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
-from memveil.facts.consolidate import Worker
 from memveil.graph.guard import Guard, UnfinishedCall
 from memveil.graph.nodes import Nodes
 from memveil.graph.requests import asks_to_erase, erase_if_confirmed
@@ -19,8 +20,9 @@ from memveil.graph.state import ids_in, messages_in
 from memveil.graph.veil import Answer, Veil
 from memveil.settings import Retry, Settings, identifier
 from memveil.user import User
-from memveil_redaction import Redactor
-from memveil_retention import Retention
+from memveil.worker import Worker
+from memveil_redaction import InputError, Redactor
+from memveil_retention import AuditEvent, KeyService, Retention, Verification
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
@@ -43,10 +45,10 @@ class Memory:
 
     Args:
         location: The folder of the store. It is made if need be.
-        key: The master key, 32 bytes in URL-safe base64. Else `MEMVEIL_KEY`, else a key file made on first use.
+        key: The master key, 32 bytes in URL-safe base64, or a `KeyService`. Else `MEMVEIL_KEY`, else a key file.
         keystore: The folder of the key store, if not `location/keys`.
         redactor: What is scrubbed, and how.
-        retention: How long each layer is kept.
+        retention: How long each layer is kept, or a TOML file that says so.
         clock: Gives the time, as an aware datetime.
         scope: An agent's name. It reads its own records and unscoped ones; export and deletion span all scopes.
         messages_key: Where the graph's state keeps its messages.
@@ -54,16 +56,18 @@ class Memory:
         tool_excerpts: By tool, how many bytes of its call and of its result the journal keeps, if not 2,048.
         tool_retries: By tool, whether a call that a crash cut short is run again: "safe", "confirm" or "never".
         keep_requested: Whether a value is vaulted when the user asks for it, as in "call me Sam".
+        opt_in: Whether a user is remembered only after `User.resume`.
+        ledger: The file that lists what was deleted, for `restore`, if not in the user's config folder.
     """
 
     def __init__(
         self,
         location: str | os.PathLike[str],
         *,
-        key: str | bytes | None = None,
+        key: str | bytes | KeyService | None = None,
         keystore: str | os.PathLike[str] | None = None,
         redactor: Redactor | None = None,
-        retention: Retention | None = None,
+        retention: Retention | str | os.PathLike[str] | None = None,
         clock: Callable[[], datetime] | None = None,
         scope: str | None = None,
         messages_key: str = "messages",
@@ -71,6 +75,8 @@ class Memory:
         tool_excerpts: Mapping[str, int] | None = None,
         tool_retries: Mapping[str, Retry] | None = None,
         keep_requested: bool = True,
+        opt_in: bool = False,
+        ledger: str | os.PathLike[str] | None = None,
     ) -> None:
         from memveil_retention.store import Store  # SQLAlchemy is slow to import
 
@@ -83,7 +89,9 @@ class Memory:
             tool_retries=tool_retries or {},
             keep_requested=keep_requested,
         )
-        self._store = Store(location, key=key, keystore=keystore, retention=retention, clock=clock)
+        self._store = Store(
+            location, key=key, keystore=keystore, ledger=ledger, retention=retention, opt_in=opt_in, clock=clock
+        )
         self._worker = Worker(self._store)
         self._runs = Runs(self._store)
         self._nodes = Nodes(self._store, self._settings, self._runs, self._worker)
@@ -174,11 +182,69 @@ class Memory:
 
     def user(self, user_id: str) -> User:
         """One user's memory, to read, add to, export or delete."""
-        return User(self._store, self._settings, self._all_checkpointers, identifier(user_id, "user"))
+        return User(self._store, self._settings, self._worker, self._all_checkpointers, identifier(user_id, "user"))
 
-    def sweep(self) -> dict[str, int]:
-        """Purge for good what has expired and passed its grace, and return the counts by layer."""
-        return self._store.erasure.sweep()
+    def sweep(self, *, dry_run: bool = False) -> dict[str, int]:
+        """Purge for good what is past its grace, and return the counts by layer. It also runs by itself."""
+        from memveil_retention.sweep import sweep
+
+        return dict(sum(sweep(self._store, dry_run=dry_run), Counter[str]()))
+
+    def on_erase(self, name: str, erase: Callable[[str], object] | None) -> None:
+        """Add a store of the app's own to every erasure: `erase` gets the user's id. None removes it again.
+
+        If it raises, the receipt is incomplete, and each sweep tries again.
+        """
+        if not isinstance(name, str) or not (erase is None or callable(erase)) or inspect.iscoroutinefunction(erase):
+            raise InputError("on_erase() takes a name, and a plain function of the user's id that is not async.")
+        self._store.errands.register(name, erase)
+
+    @property
+    def public_key(self) -> str:
+        """What `Receipt.verify` needs. It stays the same when the master key is rotated."""
+        return self._store.keyring.signing_key.public_key
+
+    def audit(self) -> Iterator[AuditEvent]:
+        """Every event, oldest first."""
+        return self._store.audit.events()
+
+    def verify(self) -> Verification:
+        """Check that the audit log has no edit or gap, and that every record opens."""
+        return self._store.verify()
+
+    def rotate_key(self, key: str | bytes | KeyService | None = None) -> None:
+        """Replace the master key and every user's key, whole or not at all. With a key file, a new one is made.
+
+        Once the old key is destroyed, no earlier copy of either store reveals what was deleted before.
+        """
+        from memveil_retention.rotation import rotate
+
+        rotate(self._store, key)
+
+    def backup(self, *, data: str | os.PathLike[str], keys: str | os.PathLike[str]) -> None:
+        """Copy the live data store and key store, each to a folder of its own."""
+        from memveil_retention.backup import back_up
+
+        back_up(self._store, data, keys)
+
+    @staticmethod
+    def restore(
+        location: str | os.PathLike[str],
+        *,
+        data: str | os.PathLike[str],
+        keys: str | os.PathLike[str],
+        key: str | bytes | KeyService | None = None,
+        keystore: str | os.PathLike[str] | None = None,
+        ledger: str | os.PathLike[str] | None = None,
+        force: bool = False,
+    ) -> None:
+        """Make a store from a backup, less all that the ledger says was deleted since. Then open it as usual.
+
+        Without a whole ledger it refuses, unless forced.
+        """
+        from memveil_retention.backup import restore
+
+        restore(location, data, keys, key=key, keystore=keystore, ledger=ledger, force=force)
 
     def close(self) -> None:
         """Finish the queued jobs, or leave them for the next start, and release the store."""

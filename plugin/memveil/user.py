@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -11,34 +11,40 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import MessageLikeRepresentation
 
+from memveil import forgetting
 from memveil.export import export
 from memveil.facts.consolidate import consolidate
 from memveil.facts.index import FactIndex, current_facts
-from memveil.forgetting import forget_record, forget_thread
 from memveil.journal import LONGEST_FACT, Turn, write_fact, write_turn
 from memveil.messages import as_messages, read
 from memveil.recall.search import LAYERS, query_terms, search
 from memveil.results import Entry, Fact, Hit
 from memveil.settings import Settings, identifier
+from memveil.worker import Worker
 from memveil_redaction import InputError
-from memveil_retention import Receipt, StoreError
-from memveil_retention.errors import Erased
+from memveil_retention import AuditEvent, Policy, Receipt, StoreError, policy
+from memveil_retention.change import Change
+from memveil_retention.errors import Erased, NotRemembered, Overtaken
 from memveil_retention.gate import Origin
 from memveil_retention.shelf import Shelf
+from memveil_retention.subject import Subject
 
 if TYPE_CHECKING:
     from memveil.graph.checkpoints.saver import Checkpointer
     from memveil_retention.store import Store
+
+_EXPORT_ATTEMPTS = 5
 
 
 class User:
     """What `Memory.user` gives. Reading about an unknown user gives nothing, and stores nothing."""
 
     def __init__(
-        self, store: Store, settings: Settings, savers: Callable[[], Sequence[Checkpointer]], id_: str
+        self, store: Store, settings: Settings, worker: Worker, savers: Callable[[], Sequence[Checkpointer]], id_: str
     ) -> None:
         self._store = store
         self._settings = settings
+        self._worker = worker
         self._savers = savers
         self._id = id_
 
@@ -51,7 +57,7 @@ class User:
 
         A message with an id is stored once however often it is recorded, and never again once it is forgotten.
         """
-        if at is not None and (not isinstance(at, datetime) or at.utcoffset() is None):
+        if at is not None and not _is_aware(at):
             raise InputError("at= takes an aware datetime, as in datetime(2026, 1, 31, tzinfo=UTC).")
         thread = None if thread is None else identifier(thread, "thread")
         turn = Turn(
@@ -59,9 +65,10 @@ class User:
             Origin(at or self._store.now(), thread, self._settings.scope),
         )
         try:
-            entries = write_turn(self._store, self._settings, self._store.find_or_create(self._id), turn)
+            entries = write_turn(self._store, self._settings, self._store.to_remember(self._id), turn)
         except Erased:
             return []
+        self._worker.offer(None)
         return [Entry._of(record) for record in entries]
 
     def remember(self, text: str) -> Fact:
@@ -69,11 +76,13 @@ class User:
         if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_FACT:
             raise InputError(f"A fact is a text of 1 to {LONGEST_FACT} characters. Use record() for longer ones.")
         try:
-            statement = write_fact(self._store, self._settings, self._store.find_or_create(self._id), text.strip())
+            statement = write_fact(self._store, self._settings, self._store.to_remember(self._id), text.strip())
             with self._shelf() as shelf:
                 for fact in shelf.index(FactIndex).merged if shelf else ():
                     if any(each.record.id == statement.id for each in fact.statements):
                         return fact.fact()
+        except NotRemembered:
+            raise InputError("This user is not being remembered. Call resume() once they agree.") from None
         except Erased:
             pass
         raise StoreError("The user's memory was deleted while this fact was being stored, and the fact with it.")
@@ -112,26 +121,116 @@ class User:
 
         with self._shelf() as shelf:
             layers = export(shelf)
-        threads = [thread for thread in self._store.threads.all(shelf.subject) if not thread.expired] if shelf else []
-        mask = (self._settings.redactor, shelf.register) if shelf and not unmask_threads else None
-        return layers | {"thread": [export_thread(thread, self._savers(), mask) for thread in threads]}
+        if not shelf:
+            return layers | {"thread": []}
+        mask = None if unmask_threads else (self._settings.redactor, shelf.register)
+        threads = (thread for thread in self._store.threads.all(shelf.subject) if not thread.expired)
+        layers["thread"] = [export_thread(thread, self._savers(), mask) for thread in threads]
+        self._store.audit.log("export", shelf.subject, {layer: len(records) for layer, records in layers.items()})
+        return layers
 
-    def forget(self, record_id: str | None = None, *, thread: str | None = None) -> Receipt:
-        """Destroy a record or a thread at once, with what was derived from it and the replies that repeat it.
+    def forget(
+        self,
+        record_id: str | None = None,
+        *,
+        thread: str | None = None,
+        layer: str | None = None,
+        between: tuple[datetime, datetime] | None = None,
+        mentioning: str | None = None,
+        soft: bool = False,
+        reference: str | None = None,
+    ) -> Receipt:
+        """Destroy one of these at once: a record, a thread, a layer, a span of time, or all that mentions a value.
 
+        What was derived from it goes too, with the replies that repeat it and the checkpoints that hold it.
+        With `soft` it is only hidden, and `restore` brings it back until its grace ends.
         Forgetting what is not there is no error: the receipt's `deleted` is empty.
         """
-        if thread is not None and record_id is None:
-            return self._store.erasure.forget(
-                self._store.find(self._id), partial(forget_thread, thread=identifier(thread, "thread"))
-            )
-        if thread is not None or not isinstance(record_id, str):
-            raise InputError("forget() takes a record's .id or thread=, one of the two. To delete everything, erase().")
-        return self._store.erasure.forget(self._store.find(self._id), partial(forget_record, id_=record_id))
+        subject = self._store.find(self._id)
+        choose: Callable[[Change], None]
+        match record_id, thread, layer, between, mentioning:
+            case str(id_), None, None, None, None:
+                choose = partial(forgetting.forget_records, ids=[id_])
+            case None, _, None, None, None if thread is not None:
+                choose = partial(forgetting.forget_thread, thread=identifier(thread, "thread"))
+            case None, None, str(name), None, None if name in policy.LAYERS:
+                choose = partial(forgetting.forget_layer, layer=name)
+            case None, None, None, (start, end), None if _is_aware(start) and _is_aware(end) and start <= end:
+                choose = partial(forgetting.forget_between, start=start, end=end)
+            case None, None, None, None, str(value) if value.strip():
+                holding = self._threads_mentioning(subject, value) if subject else []
+                choose = partial(
+                    forgetting.forget_mentions, value=value, redactor=self._settings.redactor, threads=holding
+                )
+            case _:
+                raise InputError(
+                    f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(policy.LAYERS)}), "
+                    "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
+                )
+        return self._store.erasure.forget(subject, choose, soft=soft, reference=_checked(reference))
 
-    def erase(self) -> Receipt:
-        """Delete everything, in every layer and scope. A run in flight writes nothing back."""
-        return self._store.erasure.erase(self._store.find(self._id), self._id)
+    def restore(self, record_id: str | None = None, *, thread: str | None = None) -> dict[str, int]:
+        """Bring back what has expired or was hidden, while its grace lasts: a record, a thread, or else all of it.
+
+        What had expired starts its time anew. Returns the counts by layer.
+        """
+        with suppress(Erased):
+            if subject := self._store.find(self._id):
+                with self._store.change(subject, "restore") as change:
+                    forgetting.restore(change, record_id, None if thread is None else identifier(thread, "thread"))
+                return dict(change.counts)
+        return {}
+
+    def erase(self, *, stop_remembering: bool = False, reference: str | None = None) -> Receipt:
+        """Delete everything, in every layer and scope. A run in flight writes nothing back.
+
+        With `stop_remembering`, a content-free marker keeps memory off for this user until `resume`.
+        """
+        subject = self._store.find(self._id)
+        return self._store.erasure.erase(subject, self._id, stop=stop_remembering, reference=_checked(reference))
+
+    def export_and_erase(self, *, reference: str | None = None) -> tuple[dict[str, list[dict[str, Any]]], Receipt]:
+        """Both, so that no record is written between the two and lost."""
+        for _ in range(_EXPORT_ATTEMPTS):
+            subject, exported = self._store.find(self._id), self.export(unmask_threads=True)
+            with suppress(Overtaken):
+                return exported, self._store.erasure.erase(
+                    subject, self._id, reference=_checked(reference), unchanged=True
+                )
+        raise StoreError("The user's memory keeps changing, so nothing was erased. Call pause() first.")
+
+    def pause(self) -> None:
+        """Stop remembering this user, and stop injecting what is remembered. Nothing is deleted."""
+        self._store.consent.set(self._id, given=False)
+
+    def resume(self) -> None:
+        """Remember this user from now on. Under `Memory(opt_in=True)` this is how they opt in."""
+        self._store.consent.set(self._id, given=True)
+
+    def limit(self, **policies: Policy) -> None:
+        """Give this user stricter policies, as in `limit(journal=Policy(keep=timedelta(7)))`."""
+        limits = policy.as_limits(policies)
+        with suppress(Erased), self._store.change(self._store.find_or_create(self._id), "limit") as change:
+            change.set(limits=limits)
+
+    def legal_hold(self, *, on: bool = True) -> None:
+        """Block all expiry and deletion for this user, or with `on=False` lift the block."""
+        with (
+            suppress(Erased),
+            self._store.change(self._store.find_or_create(self._id), "hold" if on else "release") as change,
+        ):
+            change.set(on_hold=on)
+
+    def audit(self) -> list[AuditEvent]:
+        """This user's events. After their erasure there is no way to tell which they were."""
+        return list(self._store.audit.events(subject)) if (subject := self._store.find(self._id)) else []
+
+    def _threads_mentioning(self, subject: Subject, value: str) -> list[str]:
+        from memveil.graph.checkpoints.export import may_mention
+
+        return [
+            thread.name for thread in self._store.threads.all(subject) if may_mention(thread, self._savers(), value)
+        ]
 
     @contextmanager
     def _shelf(self) -> Iterator[Shelf | None]:
@@ -140,3 +239,13 @@ class User:
                 yield shelf
         else:
             yield None
+
+
+def _is_aware(moment: object) -> bool:
+    return isinstance(moment, datetime) and moment.utcoffset() is not None
+
+
+def _checked(reference: str | None) -> str | None:
+    if reference is not None and not (isinstance(reference, str) and len(reference) <= 200):
+        raise InputError("reference= takes the app's own name for the request, of up to 200 characters.")
+    return reference

@@ -4,7 +4,19 @@ Apps import these names from `memveil`.
 """
 
 from memveil_retention.errors import MasterKeyError, StoreError
+from memveil_retention.master_key import KeyService, Passphrase
 from memveil_retention.policy import Policy, Retention
 from memveil_retention.receipt import Receipt
+from memveil_retention.reports import AuditEvent, Verification
 
-__all__ = ["MasterKeyError", "Policy", "Receipt", "Retention", "StoreError"]
+__all__ = [
+    "AuditEvent",
+    "KeyService",
+    "MasterKeyError",
+    "Passphrase",
+    "Policy",
+    "Receipt",
+    "Retention",
+    "StoreError",
+    "Verification",
+]

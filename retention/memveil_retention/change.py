@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable
-from datetime import datetime
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from memveil_redaction.redacted import Redacted
+from memveil_retention.errors import OnHold
 from memveil_retention.gate import Gate
 from memveil_retention.record import Header, Record
 from memveil_retention.shelf import Shelf
@@ -18,35 +20,54 @@ if TYPE_CHECKING:
 
 
 class Change:
-    """While it is open nobody else can write or delete, so what `shelf` shows still stands at the commit."""
+    """While it is open nobody else can write or delete, so what `shelf` shows still stands at the commit.
 
-    def __init__(self, shelf: Shelf, rows: SubjectRows) -> None:
+    When it is `soft`, whatever it would destroy or revise is hidden instead, and can be restored in its grace.
+    """
+
+    def __init__(self, shelf: Shelf, rows: SubjectRows, now: datetime) -> None:
         self.shelf = shelf
+        self.soft = False
         self.counters = shelf.subject.counters
         self.gate = Gate(shelf, self.counters)
+        self.counts = Counter[str]()  # by layer: what it destroyed, hid or restored
         self.destroyed: list[Header] = []
         self.retired: list[Header] = []  # the destroyed, and the old versions of the revised
         self._rows = rows
+        self._now = now
         self._marks: set[str] = set()
-        self._threads = 0
+        self._hidden: list[Header] = []
+        self._threads: set[str] = set()
 
     def group(self, statement: str, fact: str) -> None:
         """Note that a statement confirms or replaces a fact."""
-        self._rows.group(statement, fact)
+        self._rows.update([statement], restates=fact)
+
+    def touch(self, record: Record) -> None:
+        """Start a record's time to live anew."""
+        self._rows.update([record.id], renewed=self._now)
+
+    def set(self, *, on_hold: bool | None = None, limits: str | None = None) -> None:
+        """Put the subject under a legal hold or lift it, or give it stricter policies."""
+        self._rows.set({name: value for name, value in (("on_hold", on_hold), ("limits", limits)) if value is not None})
 
     def revise(self, record: Record, text: Redacted) -> None:
         """Keep a record's id and lineage, with less text. The key of the old text is destroyed."""
-        self.retired.append(record.header)
         self.refuse([record.id])
-        self.gate.revise(record, text)
-
-    def touch(self, record: Record, at: datetime) -> None:
-        """Start a record's time to live anew."""
-        self._rows.touch(record.id, at)
+        self.destroy_threads(filter(None, [record.header.thread]))
+        if self.soft:
+            self._hidden.append(record.header)
+        else:
+            self.retired.append(record.header)
+            self.gate.revise(record, text)
 
     def destroy(self, ids: Iterable[str]) -> list[Header]:
         """Destroy records, with all that derives from them and all that only they used."""
         lineage = self.shelf.lineage
+        if self.soft:
+            doomed = [lineage.headers[id_] for id_ in lineage.with_derived(ids)]
+            self._hidden += doomed
+            return doomed
         for sealed in self.gate.sealed:  # what this change adds may use the same placeholders
             lineage.add(sealed.header)
         doomed = [lineage.headers[id_] for id_ in lineage.with_unused(lineage.with_derived(ids))]
@@ -56,26 +77,54 @@ class Change:
 
     def forget(self, ids: Iterable[str]) -> None:
         """As `destroy`, with the checkpoints that hold their text. Their messages are never written back."""
+        doomed = self.destroy(ids)
         # The ids tell a run in flight that something in its prompt is gone.
-        self.refuse(mark for header in self.destroy(ids) for mark in (header.id, header.mark) if mark)
-        self.destroy_threads(header.thread for header in self.retired if header.thread)
+        self.refuse(mark for header in doomed for mark in (header.id, header.mark) if mark)
+        self.destroy_threads(header.thread for header in doomed if header.thread)
 
     def destroy_threads(self, marks: Iterable[str]) -> None:
-        if doomed := set(marks):
-            self._threads += self._rows.destroy_threads(doomed)
+        self._threads.update(marks)
+
+    def thread_marks(self) -> list[str]:
+        return [row.mark for row in self._rows.threads()]
 
     def refuse(self, marks: Iterable[str]) -> None:
         """Leave a content-free mark that a record, message or thread was forgotten."""
         self._marks.update(marks)
 
+    def restore(self, ids: Collection[str], threads: Collection[str]) -> None:
+        """Bring back records and threads that are in their grace, with all that was hidden together with them."""
+        shelf = self.shelf
+        in_grace = [header for header in shelf.lineage.headers.values() if shelf.is_in_grace(header)]
+        stamps = {header.hidden for header in in_grace if header.hidden and header.id in ids}
+        chosen = [header for header in in_grace if header.id in ids or header.hidden in stamps]
+        self._rows.update([header.id for header in chosen if header.hidden], hidden=None)
+        expired = (header for header in chosen if shelf.is_hidden(replace(header, hidden=None)))
+        self._rows.update([header.id for header in expired], renewed=self._now)
+        restored = self._rows.restore_threads(threads, stamps, shelf.retention.thread, self._now)
+        self.counts = Counter[str](header.layer for header in chosen) + Counter(thread=restored)
+
     def commit(self, data: DataStore) -> None:
+        if self.shelf.subject.on_hold and not self.soft and (self.retired or self._threads):
+            raise OnHold
         # Ciphertext first: if the keys then fail to commit, it is noise.
         data.put(self.shelf.subject.id, self.gate.sealed)
         self._rows.destroy(self.retired)
         self._rows.add(self.gate.sealed)
         self._rows.forget(self._marks)
+        if self.soft:
+            self._hide()
+        elif self._threads:
+            self.counts += Counter(thread=self._rows.destroy_threads(self._threads))
+        self.counts += Counter(header.layer for header in self.destroyed)
         self._rows.advance(self.counters, deleted=bool(self.retired or self._marks))
 
-    @property
-    def counts(self) -> Counter[str]:
-        return Counter(header.layer for header in self.destroyed) + Counter(thread=self._threads)
+    def _hide(self) -> None:
+        # The moment also tells what was hidden together, so no two deletions share one.
+        taken = [header.hidden for header in self.shelf.lineage.headers.values() if header.hidden]
+        stamp = self._now
+        while stamp in taken:
+            stamp -= timedelta(microseconds=1)
+        newly = {header.id: header.layer for header in self._hidden if not header.hidden}
+        self._rows.update(newly, hidden=stamp)
+        self.counts += Counter(newly.values()) + Counter(thread=self._rows.hide_threads(self._threads, stamp))

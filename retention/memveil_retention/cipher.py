@@ -1,11 +1,14 @@
-"""All of memveil's cryptography: AES-256-GCM and HMAC-SHA-256."""
+"""All of memveil's cryptography: AES-256-GCM, HMAC-SHA-256, Ed25519 and scrypt."""
 
 import hmac
 import os
 import secrets
+import unicodedata
 
-from cryptography.exceptions import InvalidTag
+from cryptography.exceptions import InvalidSignature, InvalidTag
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 FORMAT = 1
 KEY_BYTES = 32
@@ -27,13 +30,19 @@ def binding(store: str, *place: str) -> bytes:
 
 
 class Key:
-    """A secret that seals bytes or makes digests; each key is used for one of the two.
+    """A secret that seals bytes, makes digests or signs; each key is used for one of the three.
 
     Sealing hides and authenticates the bytes, but not their length.
     """
 
     def __init__(self, secret: bytes | None = None) -> None:
         self._secret = secret or os.urandom(KEY_BYTES)
+
+    @classmethod
+    def derive(cls, passphrase: str, salt: bytes) -> "Key":
+        return cls(
+            Scrypt(salt, KEY_BYTES, n=2**17, r=8, p=1).derive(unicodedata.normalize("NFKC", passphrase).encode())
+        )
 
     def seal(self, plain: bytes, bound_to: bytes) -> bytes:
         nonce = os.urandom(_NONCE_BYTES)
@@ -55,3 +64,18 @@ class Key:
         """The same for the same words, and not to be guessed without this key."""
         message = "".join(f"{len(word)}:{word}" for word in words).encode(errors="surrogatepass")
         return hmac.digest(self._secret, message, "sha256")[:16].hex()
+
+    def sign(self, message: bytes) -> str:
+        return Ed25519PrivateKey.from_private_bytes(self._secret).sign(message).hex()
+
+    @property
+    def public_key(self) -> str:
+        return Ed25519PrivateKey.from_private_bytes(self._secret).public_key().public_bytes_raw().hex()
+
+
+def is_signed(message: bytes, signature: str, public_key: str) -> bool:
+    try:
+        Ed25519PublicKey.from_public_bytes(bytes.fromhex(public_key)).verify(bytes.fromhex(signature), message)
+    except (InvalidSignature, ValueError):
+        return False
+    return True

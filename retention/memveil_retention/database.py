@@ -3,10 +3,10 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Literal
+from typing import Literal, cast
 
 from sqlalchemy import URL, Connection, column, create_engine, event, inspect, select, table
 from sqlalchemy.exc import DBAPIError
@@ -45,6 +45,8 @@ class Database:
         # Builds of SQLite differ in whether they overwrite what is deleted.
         connection.execute("PRAGMA secure_delete=ON")
         connection.execute("PRAGMA synchronous=FULL")
+        if self._part == "keys":  # a write-ahead log would keep deleted keys
+            connection.execute("PRAGMA journal_mode=TRUNCATE")
 
     def is_new(self) -> bool:
         """Whether there is nothing here yet. Refuses a format that this version can't read."""
@@ -66,9 +68,9 @@ class Database:
             # Changing the journal mode does not wait for other processes by itself.
             with _migrating, FileLock(self.path.with_name("create.lock"), mode=0o600):
                 self.path.touch(mode=0o600)
-                with self.read() as connection:
-                    # A write-ahead log would keep deleted keys; the data store has none to keep.
-                    connection.exec_driver_sql(f"PRAGMA journal_mode={'DELETE' if self._part == 'keys' else 'WAL'}")
+                if self._part == "data":
+                    with self.read() as connection:
+                        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
                 settings = config.Config()
                 settings.set_main_option("script_location", "memveil_retention:migrations")
                 with self.write() as connection:
@@ -103,6 +105,23 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection on which every statement sees the same commit. Writers wait for it, so keep it short."""
+        with self.read() as connection, connection.begin():
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    def copy_to(self, path: Path) -> None:
+        """Write a consistent copy, whole or not at all."""
+        draft = path.with_suffix(".draft")
+        with self.read() as connection:
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            draft.touch(mode=0o600)
+            with closing(sqlite3.connect(draft)) as target:
+                cast(sqlite3.Connection, connection.connection.driver_connection).backup(target)
+            draft.rename(path)
+
     def close(self) -> None:
         self._closed = True
         self._engine.dispose()
@@ -111,8 +130,8 @@ class Database:
     def _reporting(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, OSError) as error:
-            cause = error.orig if isinstance(error, DBAPIError) else error.strerror
+        except (DBAPIError, sqlite3.Error, OSError) as error:
+            cause = error.orig if isinstance(error, DBAPIError) else error
             raise StoreError(
                 f"{self.path} can't be used ({cause}). Check that its folder can be written, that the disk has "
                 "room, and that the file is a memveil store; then try again."

@@ -13,3 +13,16 @@ class MasterKeyError(StoreError):
 
 class Erased(Exception):
     """The subject that some work began with is gone. The work is dropped; apps never see this."""
+
+
+class NotRemembered(Erased):
+    """The user has paused their memory, or has not opted in. The write is dropped."""
+
+
+class OnHold(StoreError):
+    def __init__(self) -> None:
+        super().__init__("This user is under a legal hold, so nothing of theirs can be deleted. Release it first.")
+
+
+class Overtaken(Exception):
+    """The subject was written to since it was read."""

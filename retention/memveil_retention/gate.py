@@ -49,6 +49,7 @@ class Gate:
         self._placeholders: dict[Placeholder, str] = {}
         self._vault: dict[tuple[Placeholder, str | None], str] = {}
         self.sealed: list[Sealed] = []
+        self.admitted = Counter[str]()  # by layer
 
     def admit(self, drafts: Sequence[Draft], redaction: Redaction, origin: Origin) -> list[Record]:
         """Seal drafts whose texts are, or are parts of, the redaction's. Return a record for each."""
@@ -80,6 +81,7 @@ class Gate:
                 missed=redaction.missed,
             )
             records.append(self._seal(header, content))
+        self.admitted.update(draft.layer for draft in drafts)
         return records
 
     def revise(self, record: Record, text: Redacted) -> Record:
@@ -106,7 +108,7 @@ class Gate:
 
     def _keep(self, placeholder: Placeholder, value: str, origin: Origin) -> str:
         place = placeholder, origin.scope
-        if held := self._shelf.vault.get(place):
+        if (held := self._shelf.vault.get(place)) and not held.header.hidden:
             return held.id
         if place not in self._vault:
             header = self._header("vault", origin, sources=tuple(self._records_of(_alone(placeholder))))

@@ -1,13 +1,14 @@
 """The sole authority on what exists: subjects, keys, lineage and times. To delete is to remove a row here."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from memveil_retention.database import batches
+from memveil_retention.policy import Policy
 from memveil_retention.record import Header
 from memveil_retention.schema import forgotten, headers, purges, subjects, threads
 from memveil_retention.subject import Sealed, Subject
@@ -42,8 +43,8 @@ class SubjectRows:
         rows = self._connection.execute(_CHANGED, {"owner": self._subject.id, "seen": version})
         return [Sealed(_header(row), row.record_key) for row in rows]
 
-    def ids(self) -> set[str]:
-        return set(self._connection.scalars(select(headers.c.id).where(self._mine)))
+    def ids(self) -> frozenset[str]:
+        return frozenset(self._connection.scalars(select(headers.c.id).where(self._mine)))
 
     def forgotten_since(self, version: int) -> dict[str, int]:
         """The mark of each forgotten message or thread, with the version that last forgot it."""
@@ -55,15 +56,39 @@ class SubjectRows:
             owner = {"subject": self._subject.id, "version": self._subject.version + 1}
             self._connection.execute(_INSERT, [owner | _row(record) for record in records])
 
-    def group(self, id_: str, restates: str) -> None:
-        self._update(id_, restates=restates)
+    def update(self, ids: Iterable[str], **columns: str | datetime | None) -> None:
+        values = {name: ticks(value) if isinstance(value, datetime) else value for name, value in columns.items()}
+        for batch in batches(ids):
+            change = update(headers).where(self._mine, headers.c.id.in_(batch))
+            self._connection.execute(change, {**values, "version": self._subject.version + 1})
 
-    def touch(self, id_: str, at: datetime) -> None:
-        self._update(id_, at=ticks(at))
+    def set(self, columns: Mapping[str, object]) -> None:
+        self._connection.execute(_ADVANCE, {"owner": self._subject.id, **columns})
 
-    def _update(self, id_: str, **columns: Any) -> None:
-        change = update(headers).where(self._mine, headers.c.id == id_)
-        self._connection.execute(change, {**columns, "version": self._subject.version + 1})
+    def threads(self) -> Sequence[Row[Any]]:
+        return self._connection.execute(select(threads).where(threads.c.subject == self._subject.id)).all()
+
+    def hide_threads(self, marks: Collection[str], at: datetime) -> int:
+        chosen = [row.id for row in self.threads() if row.mark in marks and row.hidden is None]
+        return self._update_threads(chosen, {"hidden": ticks(at)})
+
+    def restore_threads(
+        self, marks: Collection[str], hidden_at: Collection[datetime | None], policy: Policy, now: datetime
+    ) -> int:
+        wanted = (
+            row for row in self.threads() if row.mark in marks or (row.hidden and moment(row.hidden) in hidden_at)
+        )
+        chosen = [
+            r.id
+            for r in wanted
+            if thread_is_past(Policy.hides, r, policy, now) and not thread_is_past(Policy.purges, r, policy, now)
+        ]
+        return self._update_threads(chosen, {"hidden": None, "used": ticks(now), "created": ticks(now)})
+
+    def _update_threads(self, ids: Collection[str], columns: Mapping[str, object]) -> int:
+        for batch in batches(ids):
+            self._connection.execute(update(threads).where(threads.c.id.in_(batch)), columns)
+        return len(ids)
 
     def destroy(self, doomed: Collection[Header]) -> None:
         """Remove keys, and note which blobs are to be cleared."""
@@ -73,8 +98,7 @@ class SubjectRows:
 
     def destroy_threads(self, marks: Collection[str] | None) -> int:
         """Remove the keys of some threads, or of all, and note that their checkpoints are to be cleared."""
-        mine = self._connection.execute(select(threads).where(threads.c.subject == self._subject.id))
-        doomed = {row.id: row.kind for row in mine if marks is None or row.mark in marks}
+        doomed = {row.id: row.kind for row in self.threads() if marks is None or row.mark in marks}
         for batch in batches(doomed):
             self._connection.execute(delete(threads).where(threads.c.id.in_(batch)))
         self._to_clear(doomed.items())
@@ -105,12 +129,12 @@ class SubjectRows:
         return counts + Counter(thread=self.destroy_threads(None))
 
 
-def subjects_with_older(connection: Connection, layer: str, now: datetime, age: timedelta | None) -> set[str]:
-    """Who has a record of the layer that is past an age, or past its own time to live."""
-    old = headers.c.at + headers.c.ttl <= ticks(now)
-    if age is not None:
-        old |= headers.c.at <= max(ticks(now) - age // _TICK, -(2**63))
-    return set(connection.scalars(select(headers.c.subject).where(headers.c.layer == layer, old).distinct()))
+def thread_is_past(test: Callable[[Policy, timedelta], bool], row: Row[Any], policy: Policy, now: datetime) -> bool:
+    """A thread ends when it is idle, when it is too old, or when it is deleted logically."""
+    ends = [(policy.keep, row.used), (policy.max_age, row.created), (timedelta(), row.hidden)]
+    return any(
+        at is not None and test(Policy(span, policy.grace), max(now - moment(at), timedelta())) for span, at in ends
+    )
 
 
 _AS_THEY_ARE = ("id", "layer", "position", "blob", "thread", "mark", "restates")
@@ -121,6 +145,8 @@ def _row(record: Sealed) -> dict[str, Any]:
     return {name: getattr(header, name) for name in _AS_THEY_ARE} | {
         "record_key": record.key,
         "at": ticks(header.at),
+        "renewed": header.renewed and ticks(header.renewed),
+        "hidden": header.hidden and ticks(header.hidden),
         "ttl": None if header.ttl is None else header.ttl // _TICK,
         "sources": " ".join(header.sources),
         "uses": " ".join(header.uses),
@@ -131,6 +157,8 @@ def _header(row: Row[Any]) -> Header:
     return Header(
         **{name: getattr(row, name) for name in _AS_THEY_ARE},
         at=moment(row.at),
+        renewed=row.renewed and moment(row.renewed),
+        hidden=row.hidden and moment(row.hidden),
         ttl=None if row.ttl is None else row.ttl * _TICK,
         sources=tuple(row.sources.split()),
         uses=tuple(row.uses.split()),

@@ -7,6 +7,8 @@ from datetime import datetime, timedelta
 from memveil_retention.policy import Policy, Retention
 from memveil_retention.record import Header
 
+_Test = Callable[[Policy, timedelta], bool]
+
 
 class Lineage:
     def __init__(self, headers: Iterable[Header] = ()) -> None:
@@ -40,22 +42,29 @@ class Lineage:
         return doomed | {id_ for id_ in shared if self._users.get(id_, set()) <= doomed}
 
     def is_hidden(self, header: Header, retention: Retention, now: datetime) -> bool:
-        return self._is_past(Policy.hides, header, retention, now)
+        return header.hidden is not None or self._is_past(Policy.hides, header, retention, now)
+
+    def is_overdue(self, header: Header, retention: Retention, now: datetime) -> bool:
+        return self._is_past(Policy.purges, header, retention, now)
 
     def overdue(self, retention: Retention, now: datetime) -> set[str]:
         """Records whose grace is over. Unlike a deletion, expiry leaves what was derived from them."""
-        return {id_ for id_, header in self.headers.items() if self._is_past(Policy.purges, header, retention, now)}
+        return {id_ for id_, header in self.headers.items() if self.is_overdue(header, retention, now)}
 
-    def _is_past(
-        self, test: Callable[[Policy, timedelta], bool], header: Header, retention: Retention, now: datetime
-    ) -> bool:
-        if header.layer == "placeholder" or not test(
-            getattr(retention, header.layer).at_most(header.ttl), now - header.at
-        ):
-            return False
+    def _is_past(self, test: _Test, header: Header, retention: Retention, now: datetime) -> bool:
+        def past(each: Header, policy: Policy) -> bool:
+            if each.hidden and test(Policy(timedelta(), policy.grace), max(now - each.hidden, timedelta())):
+                return True
+            return test(
+                policy.at_most(keep=each.ttl) if each.ttl is not None else policy, now - (each.renewed or each.at)
+            )
+
+        if header.layer != "vault":
+            return header.layer != "placeholder" and past(header, getattr(retention, header.layer))
         # A vault value lasts from its last mention, and for as long as a fact that needs it.
-        users = (self.headers[id_] for id_ in self._users.get(header.id, ()))
+        users = [self.headers[id_] for id_ in self._users.get(header.id, ())]
+        if header.hidden or (header.renewed and not past(header, retention.vault)):
+            return past(header, retention.vault)
         return all(
-            test(retention.vault, now - user.at) and (user.layer != "fact" or test(retention.fact, now - user.at))
-            for user in users
+            past(user, retention.vault) and (user.layer != "fact" or past(user, retention.fact)) for user in users
         )

@@ -1,9 +1,21 @@
 """How long each layer is kept."""
 
-from dataclasses import dataclass, fields, replace
+import json
+import os
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from pathlib import Path
+from typing import Any
 
 from memveil_redaction import InputError
+
+LAYERS = ("thread", "journal", "fact", "vault", "item")
+_SPANS = ("keep", "grace", "max_age")
+_UNITS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "year": 365}
+_SPAN = re.compile(rf"(\d{{1,6}}(?:\.\d+)?) ?({'|'.join(_UNITS)})s?")
 
 
 @dataclass(frozen=True)
@@ -23,8 +35,14 @@ class Policy:
             if not isinstance(span, timedelta) or span < timedelta():
                 raise InputError("A policy takes timedeltas of zero or more, as in Policy(keep=timedelta(days=30)).")
 
-    def at_most(self, keep: timedelta | None) -> "Policy":
-        return self if keep is None or (self.keep is not None and self.keep <= keep) else replace(self, keep=keep)
+    def at_most(self, **limits: timedelta | None) -> "Policy":
+        """The stricter of each span and its limit."""
+        shorter = {
+            n: span
+            for n, span in limits.items()
+            if span is not None and (getattr(self, n) is None or span < getattr(self, n))
+        }
+        return replace(self, **shorter) if shorter else self
 
     def hides(self, age: timedelta) -> bool:
         return self.keep is not None and age >= self.keep
@@ -35,7 +53,7 @@ class Policy:
 
 @dataclass(frozen=True, kw_only=True)
 class Retention:
-    """A policy for each layer.
+    """A policy for each layer, and how often the sweep runs by itself; None is never.
 
         Retention(journal=Policy(keep=timedelta(days=30)))
 
@@ -44,16 +62,82 @@ class Retention:
     of an item of `Memory.store` from when it was last put.
     """
 
+    thread: Policy = Policy(timedelta(days=30))
     journal: Policy = Policy(timedelta(days=90))
     fact: Policy = Policy(timedelta(days=365))
     vault: Policy = Policy(timedelta(days=30))
-    thread: Policy = Policy(timedelta(days=30))
     item: Policy = Policy(timedelta(days=365))
+    sweep_every: timedelta | None = timedelta(hours=1)
 
     def __post_init__(self) -> None:
-        for layer, policy in self.by_layer().items():
-            if not isinstance(policy, Policy):
-                raise InputError(f"Retention takes a Policy for each layer, as in {layer}=Policy(keep=timedelta(30)).")
+        _check({layer: getattr(self, layer) for layer in LAYERS})
+        if self.sweep_every is not None and (
+            not isinstance(self.sweep_every, timedelta) or self.sweep_every <= timedelta()
+        ):
+            raise InputError("sweep_every= takes a timedelta above zero, or None.")
 
-    def by_layer(self) -> dict[str, Policy]:
-        return {layer.name: getattr(self, layer.name) for layer in fields(self)}
+    @classmethod
+    def from_toml(cls, path: str | os.PathLike[str]) -> "Retention":
+        """Read a table for each layer, such as `[journal]` with `keep = "30 days"`. The rest keep their defaults."""
+        try:
+            raw = Path(path).read_bytes()
+            # As JSON's own reader does, tell UTF-8 and UTF-16 apart, with or without a byte order mark.
+            text = raw.decode(json.detect_encoding(raw), errors="replace")
+            tables = tomllib.loads(
+                re.sub(r"\r\n?", "\n", text).replace("\xa0", " ").translate(str.maketrans("“”", '""')).rstrip("\x1a")
+            )
+        except (OSError, tomllib.TOMLDecodeError) as error:
+            raise InputError(f"The policy file {path} can't be read: {error}. Correct it.") from None
+        chosen: dict[str, Any] = {}
+        for name, table in tables.items():
+            if name == "sweep_every":
+                chosen[name] = _span(table, f"{path}: {name}")
+            elif name in LAYERS and isinstance(table, dict) and table.keys() <= set(_SPANS):
+                spans: dict[str, Any] = {key: _span(value, f"{path}: {name}.{key}") for key, value in table.items()}
+                chosen[name] = replace(getattr(cls, name), **spans)
+            else:
+                raise InputError(
+                    f"{path}: {name} is not understood. The tables are {', '.join(LAYERS)}; "
+                    f"their keys are {', '.join(_SPANS)}."
+                )
+        return cls(**chosen)
+
+    def within(self, limits: str) -> "Retention":
+        """These policies, made no looser than one user's `as_limits`."""
+        if not limits:
+            return self
+        seconds: dict[str, dict[str, float]] = json.loads(limits)
+        spans = {layer: {name: timedelta(seconds=span) for name, span in own.items()} for layer, own in seconds.items()}
+        return replace(self, **{layer: getattr(self, layer).at_most(**own) for layer, own in spans.items()})
+
+
+def as_limits(policies: Mapping[str, Policy]) -> str:
+    """One user's policies, as the key store keeps them."""
+    _check(policies)
+    seconds = {
+        layer: {n: span.total_seconds() for n, span in vars(p).items() if span is not None}
+        for layer, p in policies.items()
+    }
+    return json.dumps(seconds) if seconds else ""
+
+
+def _check(policies: Mapping[str, Policy]) -> None:
+    for layer, policy in policies.items():
+        if layer not in LAYERS or not isinstance(policy, Policy):
+            raise InputError(f"Give a Policy to any of {', '.join(LAYERS)}, as in journal=Policy(keep=timedelta(30)).")
+        if policy.max_age is not None and layer != "thread":
+            raise InputError(f"Only a thread's Policy has a max_age. For {layer}, set keep.")
+
+
+def _span(value: object, where: str) -> timedelta | None:
+    text = value.strip().lower() if isinstance(value, str) else ""
+    if text in ("forever", "never"):
+        return None
+    if not (match := _SPAN.fullmatch(text)):
+        raise InputError(
+            f'{where} is not a span of time. Write it as "30 days", or as "forever". The units are {", ".join(_UNITS)}.'
+        )
+    return timedelta(days=float(match[1]) * _UNITS[match[2]])
+
+
+NO_EXPIRY = Retention(**dict.fromkeys(LAYERS, Policy(None, timedelta.max)))  # type: ignore[arg-type]

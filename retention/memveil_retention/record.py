@@ -26,6 +26,8 @@ class Header:
     uses: tuple[str, ...] = ()  # placeholder and vault records that it keeps alive
     restates: str | None = None  # the fact that it confirms or replaces
     ttl: timedelta | None = None  # its own time to live, where that is shorter than its layer's
+    renewed: datetime | None = None  # its age counts from here, if it was restored or refreshed
+    hidden: datetime | None = None  # when it was deleted logically
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

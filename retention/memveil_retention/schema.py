@@ -1,6 +1,6 @@
 """The tables of both stores. docs/storage.md explains them, and `migrations` makes them."""
 
-from sqlalchemy import BigInteger, Column, Float, Index, Integer, LargeBinary, MetaData, String, Table, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, String, Table, Text
 
 REVISION = "1"
 
@@ -12,7 +12,12 @@ keyring = Table(
     "keyring",
     KEYS,
     Column("store", _ID, primary_key=True),
+    Column("master_key", LargeBinary, nullable=False),  # wrapped by a key service; else empty
     Column("lookup_key", LargeBinary, nullable=False),
+    Column("audit_key", LargeBinary, nullable=False),
+    Column("signing_key", LargeBinary, nullable=False),
+    Column("audit_head", Text, nullable=False),
+    Column("ledger_line", BigInteger, nullable=False),
 )
 subjects = Table(
     "subjects",
@@ -24,6 +29,8 @@ subjects = Table(
     Column("counters", LargeBinary, nullable=False),
     Column("version", BigInteger, nullable=False),
     Column("deletions", BigInteger, nullable=False),
+    Column("on_hold", Boolean, nullable=False),
+    Column("limits", Text, nullable=False),
     Index("subjects_by_digest", "digest", unique=True),
 )
 headers = Table(
@@ -43,8 +50,9 @@ headers = Table(
     Column("uses", Text, nullable=False),
     Column("restates", _ID),
     Column("ttl", BigInteger),
+    Column("renewed", BigInteger),
+    Column("hidden", BigInteger),
     Index("headers_by_version", "subject", "version"),
-    Index("headers_by_age", "layer", "at"),
 )
 forgotten = Table(
     "forgotten",
@@ -72,8 +80,25 @@ threads = Table(
     Column("kind", String(16), nullable=False),
     Column("created", BigInteger, nullable=False),
     Column("used", BigInteger, nullable=False),
+    Column("hidden", BigInteger),
     Index("threads_by_digest", "digest", unique=True),
     Index("threads_by_subject", "subject"),
+)
+consents = Table("consents", KEYS, Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
+app_stores = Table("app_stores", KEYS, Column("name", Text, primary_key=True))
+errands = Table(
+    "errands",
+    KEYS,
+    Column("id", _ID, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("user", LargeBinary, nullable=False),
+)
+audit = Table(
+    "audit",
+    KEYS,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("at", BigInteger, nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("event", "alias", "counts", "link")),
 )
 
 DATA = MetaData()

@@ -7,14 +7,14 @@ import threading
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
-from typing import TYPE_CHECKING, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
 from memveil_redaction.redacted import Placeholder
 from memveil_redaction.register import Known, Register
 from memveil_retention.cipher import Unreadable
 from memveil_retention.lineage import Lineage
-from memveil_retention.policy import Retention
-from memveil_retention.record import Layer, Record
+from memveil_retention.policy import NO_EXPIRY, Retention
+from memveil_retention.record import Header, Layer, Record
 from memveil_retention.subject import Sealed, Subject
 
 if TYPE_CHECKING:
@@ -35,13 +35,21 @@ class Index(Protocol):
 IndexT = TypeVar("IndexT", bound=Index)
 
 
+class News(NamedTuple):
+    subject: Subject
+    gone: set[str]
+    forgotten: dict[str, int]
+    changed: list[Sealed]
+
+
 class Shelf:
     """Use it only while `Store` lends it, which is when it is locked and as fresh as the key store."""
 
     def __init__(self, subject: Subject, retention: Retention, clock: Callable[[], datetime]) -> None:
         self.subject = subject
         self.lock = threading.RLock()
-        self._retention = retention
+        self._for_everyone = retention
+        self.retention = retention
         self._clock = clock
         self._now = clock()
         self.reset()
@@ -62,7 +70,13 @@ class Shelf:
         self._indexes: dict[object, Index] = {}
 
     def is_live(self, record: Record) -> bool:
-        return not self.lineage.is_hidden(record.header, self._retention, self._now)
+        return not self.is_hidden(record.header)
+
+    def is_hidden(self, header: Header) -> bool:
+        return self.lineage.is_hidden(header, self.retention, self._now)
+
+    def is_in_grace(self, header: Header) -> bool:
+        return self.is_hidden(header) and not self.lineage.is_overdue(header, self.retention, self._now)
 
     def shows(self, record: Record, scope: str | None) -> bool:
         """Whether an agent may read a record: it has not expired, and is the agent's own or unscoped."""
@@ -82,22 +96,30 @@ class Shelf:
             self._indexes[make] = index
         return cast(IndexT, self._indexes[make])
 
-    def refresh(self, subject: Subject, rows: SubjectRows, data: DataStore) -> None:
-        """Catch up with the version token. Only what changed is read."""
+    def tick(self) -> None:
         self._now = self._clock()
-        if subject.version <= self._version:
-            return
-        if subject.deletions != self._deletions:
-            for id_ in self.lineage.headers.keys() - rows.ids():
-                self._remove(id_)
-            self.forgotten |= rows.forgotten_since(self._version)
-        changed = rows.changed_since(self._version)
-        blobs = data.fetch(subject.id, (sealed.header.blob for sealed in changed))
-        unreadable = {s.header.id for s in changed if not self._add(s, blobs.get(s.header.blob, b""))}
-        # One that another process deleted just now is no fault.
-        if unreadable and (unreadable := unreadable & rows.ids()):
-            log.warning("memveil: these records are altered or missing, and are left out: %s", sorted(unreadable))
-        self.subject, self._version, self._deletions = subject, subject.version, subject.deletions
+
+    def is_behind(self, subject: Subject) -> bool:
+        return subject.version > self._version
+
+    def news(self, subject: Subject, rows: SubjectRows) -> News:
+        """What changed in the key store since the shelf's version. This is the part that holds up writers."""
+        deleted = subject.deletions != self._deletions or subject.version <= self._version
+        gone = self.lineage.headers.keys() - rows.ids() if deleted else set()
+        return News(
+            subject, gone, rows.forgotten_since(self._version) if deleted else {}, rows.changed_since(self._version)
+        )
+
+    def catch_up(self, news: News, data: DataStore) -> None:
+        self.subject = subject = news.subject
+        self.retention = NO_EXPIRY if subject.on_hold else self._for_everyone.within(subject.limits)
+        self.forgotten |= news.forgotten
+        for id_ in news.gone:
+            self._remove(id_)
+        blobs = data.fetch(subject.id, (sealed.header.blob for sealed in news.changed))
+        if unreadable := sorted(s.header.id for s in news.changed if not self._add(s, blobs.get(s.header.blob, b""))):
+            log.warning("memveil: these records are altered, lost or just deleted, and are left out: %s", unreadable)
+        self._version, self._deletions = subject.version, subject.deletions
 
     def _add(self, sealed: Sealed, blob: bytes) -> bool:
         header = sealed.header
@@ -116,8 +138,8 @@ class Shelf:
         if header.layer == "placeholder":
             self.placeholders[record.content.placeholder] = header.id
             self.register.add(_known(record))
-        elif header.layer == "vault":
-            self.vault[record.content.placeholder, record.content.scope] = record
+        elif header.layer == "vault" and not header.hidden:
+            self.vault[_place(record)] = record
         for index in self._indexes.values():
             index.add(record)
         return True
@@ -131,11 +153,15 @@ class Shelf:
             if record.header.layer == "placeholder":
                 del self.placeholders[record.content.placeholder]
                 self.register.remove(_known(record))
-            elif record.header.layer == "vault":
-                self.vault.pop((record.content.placeholder, record.content.scope), None)
+            elif record.header.layer == "vault" and self.vault.get(_place(record)) is record:
+                del self.vault[_place(record)]
             for index in self._indexes.values():
                 index.remove(record)
 
 
 def _known(record: Record) -> Known:
     return Known(record.content.placeholder, record.content.digests[0], record.content.digests[1:])
+
+
+def _place(kept: Record) -> tuple[Placeholder, str | None]:
+    return kept.content.placeholder, kept.content.scope

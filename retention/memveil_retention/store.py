@@ -6,24 +6,35 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from sqlalchemy import select
+
 from memveil_redaction import InputError
+from memveil_retention.audit import Audit
 from memveil_retention.cache import Cache
 from memveil_retention.change import Change
+from memveil_retention.clearing import Clearing
+from memveil_retention.consent import Consent
 from memveil_retention.data_store import DataStore
 from memveil_retention.database import Database
 from memveil_retention.erasure import Erasure
-from memveil_retention.errors import Erased, StoreError
+from memveil_retention.errands import Errands
+from memveil_retention.errors import Erased, NotRemembered, StoreError
 from memveil_retention.jobs import Jobs
 from memveil_retention.key_store import SubjectRows
 from memveil_retention.keyring import Keyring
-from memveil_retention.master_key import master_key
+from memveil_retention.ledger import Ledger
+from memveil_retention.master_key import GivenKey, KeySource, settings_folder
 from memveil_retention.policy import Retention
+from memveil_retention.reports import Verification
+from memveil_retention.schema import subjects
 from memveil_retention.shelf import Shelf
 from memveil_retention.subject import Subject
 from memveil_retention.thread_rows import CallLog, CheckpointRows
 from memveil_retention.threads import Threads
 
 Location = str | os.PathLike[str]
+
+DATA_FILE, KEYS_FILE = "data.db", "keys.db"
 
 
 class Store:
@@ -33,50 +44,55 @@ class Store:
         self,
         location: Location,
         *,
-        key: str | bytes | None = None,
+        key: GivenKey = None,
         keystore: Location | None = None,
-        retention: Retention | None = None,
+        ledger: Location | None = None,
+        retention: Retention | Location | None = None,
+        opt_in: bool = False,
         clock: Callable[[], datetime] | None = None,
     ) -> None:
-        if not isinstance(retention, Retention | None):
-            raise InputError("retention= takes a Retention, as in Retention(journal=Policy(keep=timedelta(30))).")
-        self.retention = retention or Retention()
+        if not isinstance(retention, Retention | str | os.PathLike | None):
+            raise InputError("retention= takes a Retention, or the path of a TOML file.")
+        self.retention = (
+            Retention.from_toml(retention) if isinstance(retention, str | os.PathLike) else retention or Retention()
+        )
         self._clock = clock or (lambda: datetime.now(UTC))
         self.now()
-        folder = _folder(location)
-        self.keys = Database((folder / "keys" if keystore is None else _folder(keystore)) / "keys.db", "keys")
-        self.blobs = Database(folder / "data.db", "data")
-        self.data = DataStore(self.blobs)
-        self.cache = Cache()
-        self.jobs = Jobs(self.blobs)
-        self.checkpoints = CheckpointRows(self.blobs)
-        self.calls = CallLog(self.blobs)
-        self.threads = Threads(self)
-        self.erasure = Erasure(self)
+        folder = folder_at(location)
+        self.keys = Database((folder / "keys" if keystore is None else folder_at(keystore)) / KEYS_FILE, "keys")
+        self.blobs = Database(folder / DATA_FILE, "data")
+        self.data, self.jobs = DataStore(self.blobs), Jobs(self.blobs)
+        self.checkpoints, self.calls = CheckpointRows(self.blobs), CallLog(self.blobs)
+        self.cache, self.threads, self.audit = Cache(), Threads(self), Audit(self)
+        self.consent, self.errands = Consent(self, opt_in=opt_in), Errands(self)
+        self.erasure, self.clearing = Erasure(self), Clearing(self)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
-            self.keyring = self._open(key)
-            self.erasure.clear()
+            self._open(KeySource(key))
+            self.ledger = Ledger(default_ledger(self.keyring.store) if ledger is None else folder_at(ledger))
+            self.clearing.check_ledger()
+            self.clearing.run()
             on_failure.pop_all()
 
-    def _open(self, key: str | bytes | None) -> Keyring:
+    def _open(self, source: KeySource) -> None:
         data_is_new, keys_are_new = self.blobs.is_new(), self.keys.is_new()
         if keys_are_new and not data_is_new:
             raise StoreError(f"{self.blobs.path} has no key store at {self.keys.path}. Put it back, or pass keystore=.")
-        master = master_key(key, store_is_new=keys_are_new)
+        fresh = source.fresh() if keys_are_new else None  # before any folder is made
         self.keys.create()
         with self.keys.write() as connection:
-            keyring = Keyring(connection, master)
-            if not keyring.is_empty(connection) and self.blobs.is_new():
+            self.keyring = Keyring(connection, source, fresh)
+            if self.keyring.is_new:
+                self.audit.append(connection, "create")
+            if not self.keyring.is_empty(connection) and self.blobs.is_new():
                 raise StoreError(
                     f"{self.keys.path} has no data at {self.blobs.path}. Put it back, or fix the location."
                 )
         self.blobs.create()
-        if not self.data.pair(keyring.store):
+        if not self.data.pair(self.keyring.store):
             raise StoreError(
                 f"{self.keys.path} belongs to another store than {self.blobs.path}. Pass its own keystore=."
             )
-        return keyring
 
     def now(self) -> datetime:
         now = self._clock() if callable(self._clock) else None
@@ -94,6 +110,13 @@ class Store:
         with self.keys.write() as connection:
             return self.keyring.find(connection, user) or self.keyring.create(connection, user)
 
+    def to_remember(self, user: str) -> Subject:
+        """As `find_or_create`, but raises `NotRemembered` and creates nothing if the user has not consented."""
+        subject = self.find(user)
+        if not (self.consent.allows(subject.consents) if subject else self.consent.of(user)):
+            raise NotRemembered
+        return subject or self.find_or_create(user)
+
     def get(self, subject_id: str) -> Subject | None:
         with self.keys.read() as connection:
             return self.keyring.get(connection, subject_id)
@@ -103,13 +126,17 @@ class Store:
         """Lend the shelf of a subject that was just looked up."""
         shelf = self._shelf(subject)
         with shelf.lock:
-            with self.keys.read() as connection:
-                shelf.refresh(subject, SubjectRows(connection, subject), self.data)
-            self._shelf(subject)  # weighs it anew
+            if shelf.is_behind(subject):
+                with self.keys.snapshot() as connection:  # the subject's key and the keys that it wraps, of one moment
+                    current = self.keyring.get(connection, subject.id) or subject
+                    news = shelf.news(current, SubjectRows(connection, current))
+                shelf.catch_up(news, self.data)
+                self._shelf(subject)  # weighs it anew
+            shelf.tick()
             yield shelf
 
     @contextmanager
-    def change(self, subject: Subject) -> Iterator[Change]:
+    def change(self, subject: Subject, event: str = "write") -> Iterator[Change]:
         """Commit all that the block does, or nothing. Raises `Erased` if the subject no longer stands."""
         with self.read(subject) as shelf:  # a cold shelf is filled before other writers are made to wait
             try:
@@ -117,13 +144,29 @@ class Store:
                     if not (current := self.keyring.get(connection, subject.id)):
                         raise Erased
                     rows = SubjectRows(connection, current)
-                    shelf.refresh(current, rows, self.data)
-                    change = Change(shelf, rows)
+                    if shelf.is_behind(current):
+                        shelf.catch_up(shelf.news(current, rows), self.data)
+                    change = Change(shelf, rows, self.now())
                     yield change
+                    if change.gate.admitted and not self.consent.allows(current.consents):
+                        raise NotRemembered
                     change.commit(self.data)
+                    if (counts := change.gate.admitted or change.counts) or event != "write":
+                        self.audit.append(connection, event, current, counts)
             except BaseException:
                 shelf.reset()  # it may hold what was never committed
                 raise
+
+    def verify(self) -> Verification:
+        """Check the audit chain, and open every record anew."""
+        with self.keys.read() as connection:
+            ids = connection.scalars(select(subjects.c.id)).all()
+        unreadable: list[str] = []
+        for subject in filter(None, map(self.get, ids)):
+            self.cache.drop(subject.id)
+            with self.read(subject) as shelf:
+                unreadable += shelf.lineage.headers.keys() - shelf.records.keys()
+        return Verification(self.audit.first_break(), tuple(sorted(unreadable)))
 
     def close(self) -> None:
         self.cache.clear()
@@ -134,7 +177,11 @@ class Store:
         return self.cache.get(subject.id, lambda: Shelf(subject, self.retention, self.now))
 
 
-def _folder(location: Location) -> Path:
+def default_ledger(store: str) -> Path:
+    return settings_folder() / f"{store}.ledger"
+
+
+def folder_at(location: Location) -> Path:
     if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip():
         raise InputError("A store's location is a folder, as in Memory('agent-memory').")
     if "://" in os.fspath(location):  # not shown, since it may hold a password

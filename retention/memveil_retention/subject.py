@@ -23,24 +23,39 @@ class Subject:
 
     store: str
     id: str
+    digest: str  # of the user's id
     user_key: Key
     digest_key: Key
     version: int = 0
     deletions: int = 0
     sealed_counters: bytes = field(default=b"", repr=False)
+    on_hold: bool = False
+    limits: str = ""  # their own, stricter policies
+    consents: bool | None = None
 
     def seal(self, header: Header, content: Content) -> Sealed:
         """Seal content under a new key of its own, and wrap that key under the user's."""
         key = Key()
         return Sealed(
-            header, self.user_key.wrap(key, self._place(header)), key.seal(content.dump(), self._place(header))
+            header,
+            self.user_key.wrap(key, self.place(header.id, header.layer)),
+            key.seal(content.dump(), self.place(header.id, header.layer)),
         )
 
     def open(self, header: Header, wrapped: bytes, blob: bytes) -> Content:
-        return Content.load(self.user_key.unwrap(wrapped, self._place(header)).open(blob, self._place(header)))
+        return Content.load(
+            self.user_key.unwrap(wrapped, self.place(header.id, header.layer)).open(
+                blob, self.place(header.id, header.layer)
+            )
+        )
 
-    def _place(self, header: Header) -> bytes:
-        return binding(self.store, self.id, header.id, header.layer)
+    def place(self, id_: str, layer: str) -> bytes:
+        return binding(self.store, self.id, id_, layer)
+
+    @property
+    def alias(self) -> str:
+        """What the audit log calls the subject."""
+        return self.digest_key.digest("audit")
 
     @property
     def counters(self) -> Counter[str]:

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
-from memveil_retention.cipher import Key, binding, new_id
-from memveil_retention.errors import Erased
-from memveil_retention.key_store import SubjectRows, moment, ticks
-from memveil_retention.policy import Policy
+from memveil_retention.cipher import Key, Unreadable, binding, new_id
+from memveil_retention.errors import Erased, OnHold, StoreError
+from memveil_retention.key_store import SubjectRows, moment, thread_is_past, ticks
+from memveil_retention.policy import NO_EXPIRY, Policy, Retention
 from memveil_retention.schema import threads
 from memveil_retention.subject import Subject
 
@@ -22,7 +19,7 @@ if TYPE_CHECKING:
     from memveil_redaction.scrubber import Scrubbed
     from memveil_retention.store import Store
 
-EMBEDDED, FOREIGN = "thread", "foreign thread"  # whether its checkpoints are in the data store or the app's saver
+EMBEDDED, FOREIGN = "thread", "foreign-thread"  # whether its checkpoints are in the data store or the app's saver
 
 _TOUCH_EVERY = timedelta(minutes=1)
 _BY_DIGEST = select(threads).where(threads.c.digest == bindparam("wanted"))
@@ -59,13 +56,13 @@ class Threads:
         self._store = store
 
     def find(self, name: str) -> Thread | None:
-        with self._store.keys.read() as connection:
+        with self._store.keys.snapshot() as connection:
             return self._find(connection, name)
 
     def all(self, subject: Subject | None = None) -> list[Thread]:
         """One subject's threads, or everyone's, the most recently used first."""
         wanted = select(threads).where(threads.c.subject == subject.id) if subject else select(threads)
-        with self._store.keys.read() as connection:
+        with self._store.keys.snapshot() as connection:
             rows = connection.execute(wanted.order_by(threads.c.used.desc())).all()
             return [thread for row in rows if (thread := self._thread(connection, row))]
 
@@ -76,7 +73,7 @@ class Threads:
     def create(self, name: str, subject: Subject, kind: str) -> Thread:
         """Make a thread, unless someone else just did. Raises `Erased` if the subject no longer stands."""
         store, key, id_ = self._store, Key(), new_id()
-        place, now = binding(subject.store, subject.id, id_, "thread"), store.now()
+        place, now = subject.place(id_, "thread"), store.now()
         with store.keys.write() as connection:
             if thread := self._find(connection, name):
                 return thread
@@ -86,6 +83,7 @@ class Threads:
             sealed = {"thread_key": current.user_key.wrap(key, place), "name": key.seal(name.encode(), place)}
             times = {"created": ticks(now), "used": ticks(now)}
             connection.execute(insert(threads), {**row, **sealed, **times, "subject": subject.id, "kind": kind})
+            store.audit.append(connection, "write", current, {"thread": 1})
         return Thread(subject.store, id_, name, subject.id, kind, key, now, expired=False)
 
     def touch(self, thread: Thread) -> None:
@@ -98,24 +96,14 @@ class Threads:
         with self._store.keys.write() as connection:
             subject = self._store.keyring.get(connection, thread.subject)
             if subject and connection.scalar(_STANDS, {"wanted": thread.id}):
+                if subject.on_hold:
+                    raise OnHold
                 SubjectRows(connection, subject).destroy_threads([subject.thread_mark(thread.name)])
-        self._store.erasure.clear(thread.subject)
+                self._store.audit.append(connection, "forget", subject, {"thread": 1})
+        self._store.clearing.run(thread.subject)
 
-    def overdue(self, within: Connection | None = None, subject: str | None = None) -> dict[str, list[str]]:
-        """By subject, the marks of the threads that are past their grace."""
-        wanted = select(threads).where(threads.c.subject == subject) if subject else select(threads)
-        marks = defaultdict(list)
-        with nullcontext(within) if within else self._store.keys.read() as connection:
-            for row in connection.execute(wanted):
-                if self._is_past(Policy.purges, row):
-                    marks[row.subject].append(row.mark)
-        return marks
-
-    def _is_past(self, test: Callable[[Policy, timedelta], bool], row: Row[Any]) -> bool:
-        policy, now = self._store.retention.thread, self._store.now()
-        return test(policy, now - moment(row.used)) or test(
-            Policy(policy.max_age, policy.grace), now - moment(row.created)
-        )
+    def is_overdue(self, row: Row[Any], retention: Retention) -> bool:
+        return thread_is_past(Policy.purges, row, retention.thread, self._store.now())
 
     def _find(self, connection: Connection, name: str) -> Thread | None:
         row = connection.execute(_BY_DIGEST, {"wanted": self._store.keyring.digest("thread", name)}).first()
@@ -124,7 +112,12 @@ class Threads:
     def _thread(self, connection: Connection, row: Row[Any]) -> Thread | None:
         if not (subject := self._store.keyring.get(connection, row.subject)):
             return None
-        place = binding(subject.store, subject.id, row.id, "thread")
-        key = subject.user_key.unwrap(row.thread_key, place)
-        name, expired = key.open(row.name, place).decode(), self._is_past(Policy.hides, row)
+        place = subject.place(row.id, "thread")
+        try:
+            key = subject.user_key.unwrap(row.thread_key, place)
+            name = key.open(row.name, place).decode()
+        except Unreadable:
+            raise StoreError(f"The key of thread {row.id} was altered. Restore the key store.") from None
+        retention = NO_EXPIRY if subject.on_hold else self._store.retention.within(subject.limits)
+        expired = thread_is_past(Policy.hides, row, retention.thread, self._store.now())
         return Thread(subject.store, row.id, name, subject.id, row.kind, key, moment(row.used), expired)

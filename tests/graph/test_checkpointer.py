@@ -310,7 +310,9 @@ def test_a_subgraph_that_starts_after_an_erasure_writes_nothing(memory, alice, s
 
 
 def test_a_thread_expires_whole_from_its_last_use_or_at_its_maximum_age(open_memory, clock):
-    memory = open_memory(retention=Retention(thread=Policy(timedelta(days=30), max_age=timedelta(days=50))))
+    memory = open_memory(
+        retention=Retention(thread=Policy(timedelta(days=30), max_age=timedelta(days=50)), sweep_every=None)
+    )
     agent = Agent(memory, memory.checkpointer())
     agent.say("idle", thread="idle")
     for _ in range(2):

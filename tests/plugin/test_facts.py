@@ -3,7 +3,8 @@ import threading
 
 import pytest
 
-from memveil.facts import consolidate, throttle
+from memveil import worker
+from memveil.facts import throttle
 from support import Agent, facts
 
 
@@ -132,11 +133,11 @@ def fill_the_throttle(agent):
 
 
 def test_the_node_waits_for_the_throttle_and_never_for_the_job(open_memory, monkeypatch):
-    memory, release, real = open_memory(), threading.Event(), consolidate.consolidate
-    monkeypatch.setattr(consolidate, "consolidate", lambda *given: release.wait(30) and real(*given))
+    memory, release, real = open_memory(), threading.Event(), worker.consolidate
+    monkeypatch.setattr(worker, "consolidate", lambda *given: release.wait(30) and real(*given))
     agent = Agent(memory)
     fill_the_throttle(agent)
-    assert not [thread for thread in threading.enumerate() if thread.name == "memveil-consolidate"]
+    assert not [thread for thread in threading.enumerate() if thread.name == "memveil-worker"]
     agent.say("Go on")
     assert len(facts(memory.user("alice"))) == 2
     release.set()
@@ -146,7 +147,7 @@ def test_the_node_waits_for_the_throttle_and_never_for_the_job(open_memory, monk
 
 def test_a_job_outlives_its_process(open_memory, folder, monkeypatch):
     with monkeypatch.context() as dying:
-        dying.setattr(consolidate.Worker, "_wake", lambda _: None)
+        dying.setattr(worker.Worker, "_wake", lambda _: None)
         agent = Agent(open_memory())
         fill_the_throttle(agent)
         agent.say("Go on")

@@ -2,9 +2,7 @@
 
 import dataclasses
 import shutil
-import sqlite3
 from collections import Counter
-from contextlib import closing
 
 import pytest
 
@@ -13,45 +11,22 @@ from memveil_retention.data_store import DataStore
 from memveil_retention.gate import Gate
 from memveil_retention.key_store import SubjectRows
 from memveil_retention.record import Content
-from support import journal
-
-
-def query(path, statement):
-    with closing(sqlite3.connect(path)) as database, database:
-        return database.execute(statement).fetchall()
+from support import journal, query
 
 
 def failing(*_, **__):
     raise StoreError("The disk is full.")
 
 
-@pytest.mark.parametrize("deletion", ["forget", "sweep", "erase"])
-def test_no_byte_of_a_deleted_key_is_left(open_memory, folder, clock, deletion):
-    memory = open_memory(redactor=Redactor(entity_model=None))
-    alice = memory.user("alice")
-    for n in range(20):
-        alice.record([f"canary {n} {i}" for i in range(10)], thread="t")
-    keys = [key for (key,) in query(folder / "keys/keys.db", "SELECT record_key FROM headers")]
-
-    def left():
-        heap = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
-        return sum(key in heap for key in keys)
-
-    assert left() == 200
-    clock.advance(days=100)
-    {"forget": lambda: alice.forget(thread="t"), "sweep": memory.sweep, "erase": alice.erase}[deletion]()
-    assert left() == 0
-    assert query(folder / "data.db", "SELECT count(*) FROM blobs") == [(0,)]
-
-
 def test_an_old_copy_of_the_data_store_revives_nothing(open_memory, folder, tmp_path):
     with open_memory() as memory:
+        memory.user("bob").record(["three"])
         gone, _ = memory.user("alice").record(["one", "two"])
     shutil.copy(folder / "data.db", tmp_path / "old.db")
     with open_memory() as memory:
         memory.user("alice").forget(gone.id)
     shutil.copy(tmp_path / "old.db", folder / "data.db")
-    assert journal(open_memory().user("alice")) == ["two"]
+    assert [journal(open_memory().user(user)) for user in ["alice", "bob"]] == [["two"], ["three"]]
 
 
 def test_a_deletion_is_seen_at_once_by_another_instance(open_memory):
@@ -76,6 +51,7 @@ def test_an_altered_record_is_reported_and_the_rest_is_read(open_memory, folder,
     alice = open_memory().user("alice")
     assert (journal(alice), alice.facts()) == (["two"], [])
     assert altered.id in caplog.text
+    assert open_memory().verify().unreadable == (altered.id,)
 
 
 def test_a_write_that_fails_halfway_leaves_no_trace(alice, monkeypatch):

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from memveil.facts.consolidate import Worker
 from memveil.graph.cautions import Cautions
 from memveil.graph.runs import Run, Runs
 from memveil.graph.search_results import NOTHING, ids_found
@@ -21,8 +20,9 @@ from memveil.messages import read, role_of, text_of
 from memveil.recall.choose import choose
 from memveil.recall.prompt import block
 from memveil.settings import Settings
+from memveil.worker import Worker
 from memveil_redaction import InputError
-from memveil_retention.errors import Erased
+from memveil_retention.errors import Erased, NotRemembered
 from memveil_retention.gate import Origin
 from memveil_retention.subject import Subject
 
@@ -43,9 +43,11 @@ class Nodes:
     def inject(self, state: Any) -> dict[str, Any]:
         run, messages = Run.current(), messages_in(state, self._settings.messages_key)
         self._cautions.check(is_wrapped=getattr(self._runs.held(run), "thread", None) is not None)
-        if not (subject := self._runs.subject(run, create=True)):
-            ids = MemoryIds(subject="", version=0, records=[], after=None, last=messages[-1].id)
-            return {"memory_ids": ids, "memory_erased": True}
+        try:
+            if not (subject := self._runs.remembered(run, create=True)):
+                return _nothing(messages, erased=True)
+        except NotRemembered:
+            return _nothing(messages, erased=False)
         start = turn_start(messages)
         if earlier := earlier_ids_in(state):
             if earlier["subject"] == subject.id and self._catch_up(run, subject, earlier, messages, start):
@@ -78,21 +80,28 @@ class Nodes:
 
     def flush(self, state: Any) -> dict[str, Any]:
         run, messages, ids = Run.current(), messages_in(state, self._settings.messages_key), ids_in(state)
-        with suppress(Erased):
-            if subject := self._subject_of(run, ids):
+        if not ids["subject"]:
+            return {}
+        try:
+            if (subject := self._runs.remembered(run)) and subject.id == ids["subject"]:
                 self._write(run, subject, ids, messages)
                 return {}
+        except NotRemembered:
+            return _nothing(messages, erased=False)
+        except Erased:
+            pass
         return {"memory_erased": True}
 
     def consolidate(self) -> dict[str, Any]:
-        if subject := self._runs.subject(Run.current()):
-            self._worker.offer(subject)
+        self._worker.offer(self._runs.subject(Run.current()))
         return {}
 
     def _subject_of(self, run: Run, ids: MemoryIds) -> Subject | None:
-        """The run's user, if they are still the subject that the run began with."""
-        subject = self._runs.subject(run)
-        return subject if subject and subject.id == ids["subject"] else None
+        """The run's user, if they are remembered and are still the subject that the run began with."""
+        with suppress(NotRemembered):
+            if (subject := self._runs.remembered(run)) and subject.id == ids["subject"]:
+                return subject
+        return None
 
     def _write(self, run: Run, subject: Subject, ids: MemoryIds, messages: Sequence[BaseMessage]) -> None:
         start = index_after(messages, ids["after"])
@@ -118,3 +127,9 @@ class Nodes:
     def _is_thread_forgotten(self, run: Run, subject: Subject, ids: MemoryIds) -> bool:
         with self._store.read(subject) as shelf:
             return shelf.forgotten.get(subject.thread_mark(run.thread or ""), 0) > ids["version"]
+
+
+def _nothing(messages: Sequence[BaseMessage], *, erased: bool) -> dict[str, Any]:
+    """Ids of no subject, so that this turn is neither journaled now nor caught up later."""
+    ids = MemoryIds(subject="", version=0, records=[], after=None, last=messages[-1].id)
+    return {"memory_ids": ids, "memory_erased": erased}

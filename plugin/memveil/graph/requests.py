@@ -54,6 +54,7 @@ def erase_if_confirmed(store: Store, runs: Runs, messages: Sequence[BaseMessage]
     if not is_yes(interrupt({"memveil": "erase", "question": say["erase_question"]})):
         return say["erase_declined"], None
     run = Run.current()
-    receipt = store.erasure.erase(runs.subject(run), run.user)
+    stop = any(CUES.cue("stop_request").search(clause) for clause in _clauses(messages))
+    receipt = store.erasure.erase(runs.subject(run), run.user, stop=stop)
     told = say["erased" if receipt.complete else "partly_erased"]
     return told.format(count=sum(receipt.deleted.values()), at=f"{receipt.at:%Y-%m-%d %H:%M %Z}"), receipt

@@ -13,6 +13,7 @@ from langgraph.config import get_config
 from memveil.settings import identifier
 from memveil_redaction import InputError
 from memveil_retention.cipher import new_id
+from memveil_retention.errors import NotRemembered
 from memveil_retention.subject import Subject
 
 if TYPE_CHECKING:
@@ -35,16 +36,21 @@ class Run:
     thread: str | None = field(repr=False)
     control: object | None  # the one object that LangGraph shares among a run's nodes, subgraphs and saver calls
     in_a_node: bool
+    skips_memory: bool
 
     @classmethod
     def of(cls, configurable: Mapping[str, Any]) -> Run:
         """The server's authenticated identity outranks the runtime context, and that outranks the config."""
         runtime = configurable.get("__pregel_runtime")
         server, context = getattr(runtime, "server_info", None), getattr(runtime, "context", None)
+
+        def in_context(name: str) -> Any:
+            return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+
         claims = [
             (server.user.identity or None) if server and server.user is not None else None,
             configurable.get("langgraph_auth_user_id") or None,
-            context.get("user_id") if isinstance(context, Mapping) else getattr(context, "user_id", None),
+            in_context("user_id"),
             configurable.get("user_id"),
         ]
         user, thread = next((claim for claim in claims if claim is not None), None), configurable.get("thread_id")
@@ -53,6 +59,7 @@ class Run:
             None if thread is None else identifier(thread, "thread"),
             getattr(runtime, "control", None),
             "__pregel_scratchpad" in configurable,
+            bool(in_context("skip_memory") or configurable.get("skip_memory")),
         )
 
     @classmethod
@@ -76,6 +83,7 @@ class Held:
 
     subject: str
     thread: Thread | None = None
+    thread_is_gone: bool = False
     id: str = field(default_factory=new_id)
 
 
@@ -106,9 +114,18 @@ class Runs:
             return self._store.get(held.subject)
         if run.user is None:
             raise InputError(NO_USER)
-        subject = self._store.find_or_create(run.user) if create else self._store.find(run.user)
+        subject = self._store.to_remember(run.user) if create else self._store.find(run.user)
         if subject:
             self.hold(run, Held(subject.id))
+        return subject
+
+    def remembered(self, run: Run, *, create: bool = False) -> Subject | None:
+        """As `subject`, but raises `NotRemembered` if memory is off for this run or this user."""
+        if run.skips_memory:
+            raise NotRemembered
+        subject = self.subject(run, create=create)
+        if subject and not self._store.consent.allows(subject.consents):
+            raise NotRemembered
         return subject
 
 

@@ -54,9 +54,11 @@ class MemoryStore(BaseStore):
 
     def _put(self, op: PutOp) -> None:
         user, labels = self._split(op.namespace)
-        if subject := self._subject(user, create=op.value is not None):
-            ttl = None if op.ttl is None else timedelta(minutes=op.ttl)
-            with suppress(Erased):
+        ttl, run = None if op.ttl is None else timedelta(minutes=op.ttl), Run.current_or_none()
+        with suppress(Erased):
+            if not (run and run.skips_memory and op.value is not None) and (
+                subject := self._subject(user, create=op.value is not None)
+            ):
                 items.put(
                     self._store,
                     self._settings,
@@ -123,7 +125,7 @@ class MemoryStore(BaseStore):
             return self._runs.subject(run, create=create)
         if run and run.user is None and (held := self._runs.held(run)) and not self._store.get(held.subject):
             return None
-        return self._store.find_or_create(user) if create else self._store.find(user)
+        return self._store.to_remember(user) if create else self._store.find(user)
 
     def _fields(self, shelf: Shelf, record: Record, user: str) -> dict[str, Any]:
         (*labels, key), value = items.open_item(shelf, record, self._settings.scope)
@@ -135,7 +137,7 @@ class MemoryStore(BaseStore):
         if expiring := [record for record in records if record.header.ttl is not None]:
             with suppress(Erased), self._store.change(subject) as change:
                 for record in expiring:
-                    change.touch(record, self._store.now())
+                    change.touch(record)
 
 
 def _fits(namespace: tuple[str, ...], path: Sequence[str], *, backwards: bool) -> bool:

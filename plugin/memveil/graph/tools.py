@@ -1,6 +1,7 @@
 """The agent's tools. The user comes from the run, never from the model's arguments."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import Any
@@ -10,7 +11,7 @@ from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import ToolRuntime
 
 from memveil.facts.index import current_facts
-from memveil.forgetting import forget_record, leave_nothing_of_the_turn
+from memveil.forgetting import forget_records, leave_nothing_of_the_turn
 from memveil.graph.requests import asks_to_erase, asks_to_forget, erase_if_confirmed
 from memveil.graph.runs import Run, Runs
 from memveil.graph.search_results import as_result
@@ -21,7 +22,7 @@ from memveil.recall.search import Match, query_terms, search
 from memveil.recall.terms import terms_in, terms_of
 from memveil.settings import Settings
 from memveil_retention.change import Change
-from memveil_retention.errors import Erased
+from memveil_retention.errors import Erased, NotRemembered
 from memveil_retention.shelf import Shelf
 from memveil_retention.store import Store
 
@@ -40,10 +41,11 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
     @tool
     def search_memory(query: str) -> str:
         """Search what this user said in earlier conversations. Give a few keywords."""
-        if not (subject := runs.subject(Run.current())):
-            return as_result([])
-        with store.read(subject) as shelf:
-            return as_result([match.record.id for match in matches(query, shelf)])
+        with suppress(NotRemembered):
+            if subject := runs.remembered(Run.current()):
+                with store.read(subject) as shelf:
+                    return as_result([match.record.id for match in matches(query, shelf)])
+        return as_result([])
 
     @tool
     def remember(quote: str, runtime: ToolRuntime[Any, Any]) -> str:
@@ -53,13 +55,11 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
         if not terms or len(quote) > LONGEST_FACT or not terms <= set(terms_in("\n".join(said[-_RECENT_MESSAGES:]))):
             return "Not kept: the user did not say that. Quote a sentence of their own."
         run = Run.current()
-        try:
-            if subject := runs.subject(run, create=True):
+        with suppress(Erased):
+            if subject := runs.remembered(run, create=True):
                 write_fact(store, settings, subject, quote.strip(), run.thread)
                 return "Kept."
-        except Erased:
-            pass
-        return "Not kept: this user's memory was erased."
+        return "Not kept: memory is off for this user."
 
     @tool
     def forget_memory(what: str, runtime: ToolRuntime[Any, Any]) -> str:
@@ -71,10 +71,12 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
         def choose(change: Change, terms: list[str]) -> None:
             found = [m for m in matches(what, change.shelf) if _covers(terms_of(m.record.content.text), terms)]
             if best := next((match for match in found if match.fact), next(iter(found), None)):
-                forget_record(change, best.record.id)
+                forget_records(change, [best.record.id])
             leave_nothing_of_the_turn(change, run.thread)
 
         receipt = store.erasure.forget(runs.subject(run), partial(choose, terms=terms_in(what)))
+        if not receipt.complete and not receipt.deleted:
+            return "Nothing was forgotten: " + " ".join(receipt.kept)
         if receipt.deleted.keys() <= {"thread"}:
             return "Nothing like that is in memory."
         return (

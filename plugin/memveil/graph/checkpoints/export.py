@@ -10,6 +10,8 @@ from langchain_core.messages import BaseMessage
 
 from memveil.messages import role_of, text_of, to_json
 from memveil_redaction import Redactor
+from memveil_redaction.detectors.custom import Values
+from memveil_redaction.normalise import Normalised
 from memveil_redaction.redacted import Placeholder
 from memveil_redaction.redactor import Passage
 from memveil_redaction.register import Register
@@ -43,6 +45,16 @@ def export_thread(
     return about | {
         "state": {n: [next(values) for _ in p] if isinstance(p, list) else next(values) for n, p in pieces.items()}
     }
+
+
+def may_mention(thread: Thread, savers: Sequence[Checkpointer], value: str) -> bool:
+    """Whether any checkpoint of a thread holds a value. One that can't be read may."""
+    words, was_read = Values("forget", {value: ""}), False
+    for stored in (each for saver in savers for each in saver.list({"configurable": {"thread_id": thread.name}})):
+        was_read = True
+        if any(words.find(Normalised(to_json([stored.checkpoint["channel_values"], stored.pending_writes])).text)):
+            return True
+    return not was_read
 
 
 def _plain(items: list[Any]) -> Iterator[Any]:

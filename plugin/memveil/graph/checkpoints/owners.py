@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memveil.graph.checkpoints.sealing import Sealing
@@ -48,7 +49,7 @@ class Owners:
         """Make the thread if need be, and bind the run to it. None means that the run's writes are to be dropped."""
         held = None if begins else self._runs.held(run)
         if held and held.thread:
-            return self.for_reading(run)
+            return None if held.thread_is_gone else held.thread  # `stands` is asked after each write
         thread = self.find(run)
         owner = held.subject if held else None
         if thread and thread.expired:
@@ -63,6 +64,15 @@ class Owners:
         self._store.threads.touch(thread)
         self._runs.hold(run, Held(thread.subject, thread))
         return thread
+
+    def stands(self, run: Run, thread: Thread) -> bool:
+        """If it does not, the rest of the run writes nothing."""
+        if self._store.threads.stands(thread):
+            return True
+        if held := self._runs.held(run):
+            self._runs.hold(run, replace(held, thread_is_gone=True))
+        self.release(thread.id)
+        return False
 
     def sealing(self, thread: Thread) -> Sealing:
         with self._lock:

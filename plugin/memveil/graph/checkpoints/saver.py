@@ -27,6 +27,7 @@ from memveil.graph.checkpoints.owners import Owners
 from memveil.graph.checkpoints.sealing import Sealing
 from memveil.graph.runs import Run, Runs
 from memveil_redaction import InputError, Redactor
+from memveil_retention.errors import OnHold
 from memveil_retention.subject import Subject
 from memveil_retention.threads import EMBEDDED, FOREIGN, Thread
 
@@ -110,24 +111,16 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
         given = config["configurable"]
-        if thread := self._owners.for_writing(Run.of(given)):
-            self._put(
-                self._owners.sealing(thread),
-                config,
-                checkpoint,
-                get_checkpoint_metadata(config, metadata),
-                new_versions,
-            )
-            self._clear_if_gone(thread)
+        metadata = get_checkpoint_metadata(config, metadata)
+        self._write(Run.of(given), lambda sealing: self._put(sealing, config, checkpoint, metadata, new_versions))
         place = {"checkpoint_ns": given.get("checkpoint_ns", ""), "checkpoint_id": checkpoint["id"]}
         return {"configurable": {"thread_id": given["thread_id"], **place}}
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        if thread := self._owners.for_writing(Run.of(config["configurable"])):
-            self._put_writes(self._owners.sealing(thread), config, writes, task_id, task_path)
-            self._clear_if_gone(thread)
+        run = Run.of(config["configurable"])
+        self._write(run, lambda sealing: self._put_writes(sealing, config, writes, task_id, task_path))
 
     def delete_thread(self, thread_id: str) -> None:
         """Destroy a thread's checkpoints. `User.forget(thread=…)` also takes its journal entries and facts."""
@@ -215,11 +208,17 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         sealed = [(channel, sealing.seal(self.serde, channel, value)) for channel, value in writes]
         self._inner.call("put_writes", _in_a_namespace(sealing.inward(config)), sealed, task, path)
 
-    def _clear_if_gone(self, thread: Thread) -> None:
-        """A deletion may have come between the check and the write."""
-        if not self._store.threads.stands(thread):
+    def _write(self, run: Run, write: Callable[[Sealing], None]) -> None:
+        """A deletion may come at any moment, so the check follows the write, whose key would be gone already."""
+        if not (thread := self._owners.for_writing(run)):
+            return
+        try:
+            write(self._owners.sealing(thread))
+        except Exception:
+            if self._owners.stands(run, thread):
+                raise
+        if not self._owners.stands(run, thread):
             self._inner.call("delete_thread", thread.id)
-            self._owners.release(thread.id)
 
     def _create(self, run: Run, subject: Subject) -> Thread:
         assert run.thread is not None
@@ -272,6 +271,8 @@ def _in_a_namespace(config: RunnableConfig) -> RunnableConfig:
 
 def _prune(self: Checkpointer, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
     threads = [thread for name in thread_ids if (thread := self._store.threads.find(str(name)))]
+    if any(getattr(self._store.get(thread.subject), "on_hold", False) for thread in threads):
+        raise OnHold
     if strategy == "keep_latest":
         self._inner.call("prune", [thread.id for thread in threads], strategy=strategy)
     elif strategy in ("delete", "delete_all"):
@@ -309,5 +310,5 @@ def wrap(saver: BaseCheckpointSaver[Any] | None, store: Store, redactor: Redacto
     methods = offered | {f"a{name}": _in_a_thread(method) for name, method in offered.items()}
     wrapped: Checkpointer = type("Checkpointer", (Checkpointer,), methods)(store, redactor, runs, inner)
     if wrapped._kind == FOREIGN:
-        store.erasure.savers.append(inner)
+        store.clearing.savers.append(inner)
     return wrapped

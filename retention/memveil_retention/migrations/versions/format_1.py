@@ -1,7 +1,7 @@
 """Format 1. Each migration is called once for the key store and once for the data store."""
 
 from alembic import op
-from sqlalchemy import BigInteger, Column, Float, Integer, LargeBinary, String, Text
+from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, LargeBinary, String, Text
 
 revision = "1"
 down_revision = None
@@ -15,7 +15,25 @@ def upgrade(part: str) -> None:
 
 def _key_store() -> None:
     op.create_table(
-        "keyring", Column("store", _ID, primary_key=True), Column("lookup_key", LargeBinary, nullable=False)
+        "keyring",
+        Column("store", _ID, primary_key=True),
+        *(Column(f"{name}_key", LargeBinary, nullable=False) for name in ("master", "lookup", "audit", "signing")),
+        Column("audit_head", Text, nullable=False),
+        Column("ledger_line", BigInteger, nullable=False),
+    )
+    op.create_table("consents", Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
+    op.create_table("app_stores", Column("name", Text, primary_key=True))
+    op.create_table(
+        "errands",
+        Column("id", _ID, primary_key=True),
+        Column("name", Text, nullable=False),
+        Column("user", LargeBinary, nullable=False),
+    )
+    op.create_table(
+        "audit",
+        Column("number", Integer, primary_key=True, autoincrement=False),
+        Column("at", BigInteger, nullable=False),
+        *(Column(name, Text, nullable=False) for name in ("event", "alias", "counts", "link")),
     )
     op.create_table(
         "subjects",
@@ -23,6 +41,8 @@ def _key_store() -> None:
         Column("digest", _ID, nullable=False),
         *(Column(name, LargeBinary, nullable=False) for name in ("user_key", "digest_key", "counters")),
         *(Column(name, BigInteger, nullable=False) for name in ("version", "deletions")),
+        Column("on_hold", Boolean, nullable=False),
+        Column("limits", Text, nullable=False),
     )
     op.create_index("subjects_by_digest", "subjects", ["digest"], unique=True)
     op.create_table(
@@ -34,10 +54,9 @@ def _key_store() -> None:
         Column("blob", _ID, nullable=False),
         *(Column(name, _ID) for name in ("thread", "mark", "restates")),
         *(Column(name, Text, nullable=False) for name in ("sources", "uses")),
-        Column("ttl", BigInteger),
+        *(Column(name, BigInteger) for name in ("ttl", "renewed", "hidden")),
     )
     op.create_index("headers_by_version", "headers", ["subject", "version"])
-    op.create_index("headers_by_age", "headers", ["layer", "at"])
     op.create_table(
         "forgotten",
         Column("subject", _ID, primary_key=True),
@@ -56,6 +75,7 @@ def _key_store() -> None:
         *(Column(name, LargeBinary, nullable=False) for name in ("thread_key", "name")),
         Column("kind", String(16), nullable=False),
         *(Column(name, BigInteger, nullable=False) for name in ("created", "used")),
+        Column("hidden", BigInteger),
     )
     op.create_index("threads_by_digest", "threads", ["digest"], unique=True)
     op.create_index("threads_by_subject", "threads", ["subject"])

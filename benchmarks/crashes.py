@@ -1,0 +1,95 @@
+"""Kills a process at a random moment of flush, consolidation, sweep, erasure and rotation, then checks the store.
+
+python benchmarks/crashes.py [KILLS]
+"""
+
+import os
+import random
+import signal
+import sqlite3
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
+
+from memveil import MasterKeyError, Memory, Redactor, Retention
+
+REDACTOR = Redactor(entity_model=None, ollama=False)
+WORK = ["flush", "consolidate", "sweep", "erase", "rotate"]
+
+
+def open_store(folder, rotations):
+    options = {"redactor": REDACTOR, "retention": Retention(sweep_every=None), "ledger": f"{folder}/ledger"}
+    return Memory(f"{folder}/store", key=bytes([rotations]) * 32, **options)
+
+
+def work_until_killed(folder, work, pipe):
+    """Each step is announced before it begins, and acknowledged when it returns."""
+
+    def step(name, user, action):
+        os.write(pipe, f"begin {name} {user}\n".encode())
+        action()
+        os.write(pipe, f"done {name} {user}\n".encode())
+
+    memory, long_ago = open_store(folder, 0), datetime.now(UTC) - timedelta(400)
+    memory.user("warm").record(["I love warming up"])
+    for n in range(250):
+        user = memory.user(f"u{n}")
+        step("flush", n, lambda: user.record([f"I love tea {n}. Mail n{n}@example.com", "Thanks"]))  # noqa: B023
+        if work == "sweep":
+            user.record(["expired"], at=long_ago)
+        actions = {"consolidate": user.consolidate, "sweep": memory.sweep, "erase": user.erase}
+        if work != "flush":
+            step(work, n, actions.get(work, lambda: memory.rotate_key(bytes([n + 1]) * 32)))  # noqa: B023
+
+
+def check(folder, log):
+    begun, done = ({(name, int(n)) for state, name, n in log if state == wanted} for wanted in ["begin", "done"])
+    rotations = sum(name == "rotate" for name, _ in done)
+    memory = None
+    for attempt in {rotations, sum(name == "rotate" for name, _ in begun)}:
+        with suppress(MasterKeyError):
+            memory = open_store(folder, attempt)
+    assert memory, "neither the old key nor the new one opens the store"
+    with memory:
+        for n in {n for _, n in begun}:
+            export = memory.user(f"u{n}").export()
+            state = len(export["journal"]), len(export["fact"])
+            assert state in [(0, 0), (2, 1)], "half of a turn"
+            assert state == (0, 0) or ("erase", n) not in done, "an erased user returned"
+            assert state == (2, 1) or ("flush", n) not in done or ("erase", n) in begun, (
+                "an acknowledged write was lost"
+            )
+        assert memory.verify().sound
+    with closing(sqlite3.connect(f"{folder}/store/keys/keys.db")) as keys:
+        keys.execute("ATTACH ? AS data", [f"{folder}/store/data.db"])
+        left = "SELECT id FROM purges UNION SELECT id FROM blobs WHERE subject NOT IN (SELECT id FROM subjects)"
+        assert not keys.execute(left).fetchall(), "an erasure did not finish at the next start"
+    return next((name for name, _ in begun - done), "between steps")
+
+
+def kill_once(seed):
+    """Return the step that the kill landed in."""
+    with tempfile.TemporaryDirectory() as folder:
+        reading, writing = os.pipe()
+        if not (child := os.fork()):
+            try:
+                work_until_killed(folder, WORK[seed % len(WORK)], writing)
+            finally:
+                os._exit(1)
+        os.close(writing)
+        with os.fdopen(reading) as pipe:
+            first = pipe.readline()
+            time.sleep(random.Random(seed).uniform(0, 0.15))
+            os.kill(child, signal.SIGKILL)
+            assert os.waitpid(child, 0)[1] == signal.SIGKILL, "the work ended before the kill"
+            return check(folder, [line.split() for line in [first, *pipe]])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch, open_store(scratch, 0) as warm:  # so that each fork starts warm
+        warm.user("warm").record(["I love warming up"])
+    landed = Counter(map(kill_once, range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)))
+    print(f"{landed.total()} kills, no fault. They landed in: {dict(landed)}")

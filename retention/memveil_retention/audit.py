@@ -1,0 +1,91 @@
+"""A log of events, with no content. Each is chained to the last under a key, so an edit or a gap shows."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import Connection, Row, insert, select, update
+
+from memveil_retention.key_store import moment, ticks
+from memveil_retention.reports import AuditEvent
+from memveil_retention.schema import audit, keyring
+from memveil_retention.subject import Subject
+
+if TYPE_CHECKING:
+    from memveil_retention.store import Store
+
+_HEAD, _INSERT, _ADVANCE = select(keyring.c.audit_head), insert(audit), update(keyring)
+_PAGE = 5000
+
+
+class Audit:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def append(
+        self,
+        connection: Connection,
+        event: str,
+        subject: Subject | None = None,
+        counts: Mapping[str, int] | None = None,
+    ) -> None:
+        """Log an event in the transaction that causes it."""
+        head: str = connection.execute(_HEAD).scalar_one()
+        last, _, link = head.rpartition(" ")[0].partition(" ")
+        if head != self._head(last, link) and event != "create":
+            last, link = "", "forged"  # so that later events can't make a cut log look whole
+        row: dict[str, Any] = {
+            "number": int(last) + 1 if last else self._next_number(connection),
+            "at": ticks(self._store.now()),
+            "event": event,
+            "alias": subject.alias if subject else "",
+            "counts": json.dumps(dict(counts or {})),
+        }
+        link = self._link(link, *row.values())
+        connection.execute(_INSERT, row | {"link": link})
+        connection.execute(_ADVANCE, {"audit_head": self._head(str(row["number"]), link)})
+
+    def log(self, event: str, subject: Subject | None = None, counts: Mapping[str, int] | None = None) -> None:
+        """Log an event that changes nothing else."""
+        with self._store.keys.write() as connection:
+            self.append(connection, event, subject, counts)
+
+    def events(self, subject: Subject | None = None) -> Iterator[AuditEvent]:
+        for row in self._rows():
+            if not subject or row.alias == subject.alias:
+                yield AuditEvent(row.number, moment(row.at), row.event, row.alias or None, json.loads(row.counts))
+
+    def first_break(self) -> int | None:
+        """The number of the first event that was edited or is missing."""
+        with self._store.keys.read() as connection:
+            head: str = connection.execute(_HEAD).scalar_one()
+        number, link, reached_head = 0, "", False
+        for row in self._rows():
+            number, link = number + 1, self._link(link, row.number, row.at, row.event, row.alias, row.counts)
+            if (row.number, row.link) != (number, link):
+                return number
+            reached_head |= head == self._head(str(number), link)
+        return None if reached_head else number + 1
+
+    def _rows(self) -> Iterator[Row[Any]]:
+        after = 0
+        while True:  # a page at a time, since a reader holds up the writers
+            with self._store.keys.read() as connection:
+                page = connection.execute(
+                    select(audit).where(audit.c.number > after).order_by(audit.c.number).limit(_PAGE)
+                ).all()
+            yield from page
+            if len(page) < _PAGE:
+                return
+            after = page[-1].number
+
+    def _next_number(self, connection: Connection) -> int:
+        return (connection.scalar(select(audit.c.number).order_by(audit.c.number.desc()).limit(1)) or 0) + 1
+
+    def _link(self, previous: str, *fields: object) -> str:
+        return self._store.keyring.audit_key.digest("event", previous, *map(str, fields))
+
+    def _head(self, number: str, link: str) -> str:
+        return f"{number} {link} {self._store.keyring.audit_key.digest('head', number, link)}"

@@ -1,0 +1,46 @@
+"""The random ids of all that was deleted, in a file outside both stores. A restore replays it."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+GAP = "gap"  # deletions up to this line's number were not noted here; its id is the store's
+_TAIL_BYTES = 2**16
+_LINE = re.compile(r"(\d+) ([a-z-]+)((?: [0-9a-f]{32})*) \.")  # the full stop shows that the line was not cut
+
+
+class Line(NamedTuple):
+    number: int
+    kind: str
+    ids: list[str]  # the subject's, then those of what it lost
+
+
+class Ledger:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def append(self, lines: Iterable[Line]) -> None:
+        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        text = "".join(f"\n{' '.join([str(line.number), line.kind, *line.ids])} ." for line in lines)
+        with open(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def last_number(self) -> int | None:
+        if not self.path.exists():
+            return None
+        with self.path.open("rb") as file:
+            file.seek(max(self.path.stat().st_size - _TAIL_BYTES, 0))
+            return max((line.number for line in _parse(file.read().decode(errors="ignore").splitlines())), default=None)
+
+    def lines(self) -> Iterator[Line]:
+        with self.path.open(encoding="utf-8-sig", errors="ignore") as file:
+            yield from _parse(file)
+
+
+def _parse(lines: Iterable[str]) -> Iterator[Line]:
+    matches = (_LINE.fullmatch(line.strip()) for line in lines)
+    return (Line(int(match[1]), match[2], match[3].split()) for match in matches if match)

@@ -1,0 +1,161 @@
+"""What someone recovers who holds the master key and every byte of every file, with the store still open."""
+
+import os
+import re
+import shutil
+from contextlib import suppress
+from datetime import timedelta
+
+import pytest
+from langchain_core.messages import AIMessage
+from langgraph.graph import START, MessagesState, StateGraph
+
+from memveil import Redactor
+from memveil_retention.cipher import Key, Unreadable, binding
+from support import config, query, user_says
+
+MASTER = bytes(range(32))
+ID, WRAPPED = rb"([0-9a-f]{32})", rb"(.{60})"
+LAYERS = ["journal", "fact", "vault", "item", "placeholder"]
+REDACTOR = Redactor(entity_model=None, actions={"EMAIL": "vault"})
+
+
+def heap(*folders):
+    return b"".join(path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file())
+
+
+def ciphertexts(folder):
+    """Given to the finder as a gift: the data store is taken to have kept everything."""
+    return [row[0] for row in query(folder / "data.db", "SELECT sealed FROM blobs")]
+
+
+def carve(bytes_, master, store):
+    """Every record key and thread key that can be unwrapped, from live rows and dead ones, with its binding."""
+    users, keys = {}, {}
+    for subject, digest, wrapped in re.findall(b"(?s)(?=" + ID + ID + WRAPPED + b")", bytes_):
+        with suppress(Unreadable):
+            place = binding(store, subject.decode(), digest.decode(), "user")
+            users.setdefault(subject, []).append(Key(master).unwrap(wrapped, place))
+    for subject, user_keys in users.items():
+        records = [
+            (*found, layer)
+            for found in re.findall(b"(?s)(?=" + subject + ID + WRAPPED + b")", bytes_)
+            for layer in LAYERS
+        ]
+        threads = [
+            (id_, key, "thread")
+            for id_, _, _, key in re.findall(b"(?s)(?=" + ID + ID + subject + ID + WRAPPED + b")", bytes_)
+        ]
+        for id_, wrapped, layer in {*records, *threads}:
+            for user_key in user_keys:
+                with suppress(Unreadable):
+                    place = binding(store, subject.decode(), id_.decode(), layer)
+                    keys[place] = user_key.unwrap(wrapped, place)
+    return keys
+
+
+def recover(bytes_, master, store, sealed):
+    plain = []
+    for place, key in carve(bytes_, master, store).items():
+        for each in sealed:
+            with suppress(Unreadable):
+                plain.append(key.open(each, place).decode())
+                break
+    return "\n".join(plain)
+
+
+def canaries(text):
+    return len(set(re.findall(r"canary\d+", text)))
+
+
+@pytest.fixture
+def planted(open_memory, folder):
+    """200 canaries over every layer, among another user's records. Returns the memory and a way to search."""
+    memory = open_memory(key=MASTER, redactor=REDACTOR)
+    for n in range(0, 200, 10):
+        said = [f"I love zircon canary{i}" for i in range(n, n + 5)] + [
+            f"zircon canary{i}@example.com" for i in range(n + 5, n + 10)
+        ]
+        memory.user("alice").record(said, thread="t")
+        memory.user("bob").record([f"bystander {n}"])
+    sealed, store = ciphertexts(folder), query(folder / "keys/keys.db", "SELECT store FROM keyring")[0][0]
+    return memory, lambda master=MASTER, *copies: recover(heap(folder, *copies), master, store, sealed)
+
+
+def expire(memory, alice, clock):
+    clock.advance(days=400)
+    memory.user("bob").legal_hold()
+    memory.sweep()
+
+
+def hide_and_sweep(memory, alice, clock):
+    alice.forget(thread="t", soft=True)
+    clock.advance(days=7)
+    memory.sweep()
+
+
+DELETIONS = {
+    "records": lambda memory, alice, clock: [alice.forget(entry["id"]) for entry in alice.export()["journal"]],
+    "thread": lambda memory, alice, clock: alice.forget(thread="t"),
+    "layer": lambda memory, alice, clock: alice.forget(layer="journal"),
+    "span": lambda memory, alice, clock: alice.forget(between=(clock(), clock() + timedelta(1))),
+    "mentions": lambda memory, alice, clock: alice.forget(mentioning="zircon"),
+    "export and erase": lambda memory, alice, clock: alice.export_and_erase(),
+    "erase": lambda memory, alice, clock: alice.erase(),
+    "expiry": expire,
+    "logical, then swept": hide_and_sweep,
+}
+
+
+@pytest.mark.parametrize("kind", DELETIONS)
+def test_200_before_and_0_after(planted, clock, kind):
+    memory, search = planted
+    assert canaries(search()) == 200
+    DELETIONS[kind](memory, memory.user("alice"), clock)
+    assert canaries(search()) == 0
+    assert search().count("bystander") == 20
+
+
+def test_a_forgotten_fact_is_gone_from_its_entries_too(planted, folder):
+    memory, search = planted
+    memory.user("alice").forget(layer="fact")
+    assert not re.findall("love zircon", search())
+
+
+@pytest.mark.parametrize("kind", ["thread", "erase", "expiry"])
+def test_after_rotation_an_old_copy_of_both_stores_reveals_nothing_deleted(planted, folder, tmp_path, clock, kind):
+    memory, search = planted
+    old, new = shutil.copytree(folder, tmp_path / "old"), os.urandom(32)
+    DELETIONS[kind](memory, memory.user("alice"), clock)
+    assert canaries(search(MASTER, old)) == 200
+    memory.rotate_key(new)
+    assert canaries(search(new, old)) == 0
+    assert search(new, old).count("bystander") == 20
+
+
+def test_guessing_a_forgotten_name_against_the_digests_confirms_nothing(open_memory, folder):
+    memory = open_memory(key=MASTER)
+    alice = memory.user("alice")
+    alice.record(["Ingrid Halvorsen fixed the kiln.", "Hello"])
+    sealed, subject = ciphertexts(folder), memory._store.find("alice")
+    guesses = [subject.digest_key.digest("value", name) for name in ["ingrid halvorsen", "ingrid", "halvorsen"]]
+
+    def confirmed():
+        everything = recover(heap(folder), MASTER, subject.store, sealed) + heap(folder).decode("latin-1")
+        return [guess in everything for guess in guesses]
+
+    assert confirmed() == [True] * 3
+    alice.forget(mentioning="Ingrid")
+    assert confirmed() == [False] * 3
+
+
+def test_the_keys_of_deleted_threads_are_gone(open_memory, folder):
+    memory = open_memory(key=MASTER)
+    builder = StateGraph(MessagesState).add_node("reply", lambda _: {"messages": [AIMessage("Noted.")]})
+    graph = builder.add_edge(START, "reply").compile(memory.checkpointer())
+    for _ in range(20):
+        graph.invoke(user_says("Hello"), config())
+    store = memory._store.keyring.store
+    assert len(carve(heap(folder), MASTER, store)) == 20
+    memory.user("alice").forget(layer="thread")
+    assert carve(heap(folder), MASTER, store) == {}
