@@ -73,6 +73,7 @@ def put(
                 layer="item",
                 text=text,
                 kind="" if indexed else UNINDEXED,
+                exact=frozenset(redaction.texts[0].placeholders),
                 ttl=ttl,
                 digests=old.content.digests if old else _digests(subject, labels),
                 times=(alive.content.times[0] if alive else now.isoformat(), now.isoformat()),

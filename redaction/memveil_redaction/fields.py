@@ -6,10 +6,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from memveil_redaction.detectors.patterns.labels import label_before
+from memveil_redaction.json_text import is_json
 from memveil_redaction.redactor import Passage
 
 PROSE_KEYS = frozenset({"", "content", "text", "messages", "__resume__"})
 _SHORT = 200
+_LONGEST_TOKEN = 4096
+_MANY_DIGITS = re.compile(r"\d{9}")
 _ID_KEY = re.compile(r"(?:^|_|(?<=[a-z])(?=I))(?i:u?u?ids?)$")
 _OPAQUE_KEYS = frozenset({"base64", "signature", "thought_signature", "encrypted_content", "system_fingerprint"})
 _SIGNED_TYPES = ("thinking", "redacted_thinking", "reasoning")
@@ -22,13 +25,11 @@ class Field(NamedTuple):
     key: str
     value: str | int
 
-    @property
-    def _needs_its_key(self) -> bool:
-        return isinstance(self.value, int) or (self.key not in PROSE_KEYS and len(self.value) <= _SHORT)
-
     def passage(self) -> Passage:
-        keyed = self._needs_its_key and str(self.value).lstrip()[:1] not in ("{", "[")
-        return Passage(json.dumps({self.key: self.value}, ensure_ascii=False) if keyed else str(self.value))
+        text = str(self.value)
+        is_short = len(text) <= _SHORT or (len(text) <= _LONGEST_TOKEN and " " not in text)
+        keyed = isinstance(self.value, int) or (self.key not in PROSE_KEYS and is_short and not is_json(text))
+        return Passage(json.dumps({self.key: self.value}, ensure_ascii=False) if keyed else text)
 
     def value_in(self, redacted: str) -> Any:
         """The value, out of the redacted text of this field's passage."""
@@ -36,34 +37,59 @@ class Field(NamedTuple):
 
 
 def rewrite(
-    value: Any, change: Callable[[Field], Any], key: str = "", other: Callable[[Any, str], Any] | None = None
+    value: Any,
+    change: Callable[[Field], Any],
+    key: str = "",
+    other: Callable[[Any, str], Any] | None = None,
+    *,
+    ids: bool = False,
 ) -> Any:
-    """Apply `change` to each field, and `other` to what is no JSON type. What is unchanged is returned itself."""
+    """Apply `change` to each field, and `other` to what is no JSON type. What is unchanged is returned itself.
+
+    With `ids`, what stands under a key such as `user_id` is a field too.
+    """
     kind = type(value)
     if kind is str or kind is int:
-        return value if _is_machine_value(key, value) else change(Field(key, value))
+        return value if _is_machine_value(key, value, ids=ids) else change(Field(key, value))
     if kind is list or kind is tuple:
-        items = [rewrite(item, change, key, other) for item in value]
+        items = [rewrite(item, change, key, other, ids=ids) for item in value]
         return value if all(new is old for new, old in zip(items, value, strict=True)) else kind(items)
-    if kind is dict:
-        if value.get("type") in _SIGNED_TYPES and _is_signed(value):
-            return value
-        pairs = [(_key(k, change), rewrite(item, change, str(k), other)) for k, item in value.items()]
-        same = all(k is old_k and v is old_v for (k, v), (old_k, old_v) in zip(pairs, value.items(), strict=True))
-        return value if same else dict(pairs)
-    return other(value, key) if other else value
+    if kind is not dict:
+        return other(value, key) if other else value
+    if _is_signed(value):
+        return value
+    new: dict[Any, Any] = {}
+    for name, item in value.items():
+        is_tool_name = name == "name" and not {"args", "input", "tool_call_id"}.isdisjoint(value)
+        renamed = _key(name, change)
+        unique = renamed if renamed not in new else f"{renamed} {len(new)}"
+        new[unique] = item if is_tool_name else rewrite(item, change, _telling(key, str(name), value), other, ids=ids)
+    return value if all(name in new and new[name] is item for name, item in value.items()) else new
 
 
 def _key(key: Any, change: Callable[[Field], Any]) -> Any:
-    return change(Field("", key)) if isinstance(key, str) and not key.isidentifier() else key
+    if type(key) not in (str, int) or (str(key).isidentifier() and not _MANY_DIGITS.search(key)):
+        return key
+    changed = change(Field("", str(key)))
+    return key if changed == str(key) else changed
+
+
+def _telling(outer: str, key: str, siblings: dict[Any, Any]) -> str:
+    """The key that says what a value is: in {"password": {"old": …}} and {"name": "password", "value": …}."""
+    if key == "value" and isinstance(name := siblings.get("name", siblings.get("key")), str) and name.isidentifier():
+        return name
+    return outer if key in ("value", "old", "new", "current") and outer not in PROSE_KEYS else key
 
 
 def _is_signed(block: dict[Any, Any]) -> bool:
+    if block.get("type") not in _SIGNED_TYPES:
+        return False
     extras = block.get("extras")
-    return not {"data", *_OPAQUE_KEYS}.isdisjoint([*block, *(extras if isinstance(extras, dict) else ())])
+    keys = [*block, *(extras if isinstance(extras, dict) else ())]
+    return block["type"] == "redacted_thinking" or not _OPAQUE_KEYS.isdisjoint(keys)
 
 
-def _is_machine_value(key: str, value: str | int) -> bool:
+def _is_machine_value(key: str, value: str | int, *, ids: bool) -> bool:
     if isinstance(value, int):
         if abs(value) < 100:
             return True
@@ -71,6 +97,8 @@ def _is_machine_value(key: str, value: str | int) -> bool:
         return True
     elif " " in value:
         return False
-    if key in _OPAQUE_KEYS:
+    if key in _OPAQUE_KEYS or (key in ("type", "role", "status") and str(value).isidentifier()):
         return True
+    if ids and key not in ("id", "tool_call_id", "call_id"):
+        return False
     return bool(_ID_KEY.search(key)) and label_before(f'"{key}": ', len(key) + 4).kind != "government_id"

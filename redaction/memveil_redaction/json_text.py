@@ -11,7 +11,7 @@ from memveil_redaction.span import Span
 _SCALAR = re.compile(r'"(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+')
 
 
-def _is_json(text: str) -> bool:
+def is_json(text: str) -> bool:
     if text.lstrip()[:1] not in ("{", "["):
         return False
     try:
@@ -26,7 +26,7 @@ class Scalars:
 
     def __init__(self, text: str) -> None:
         self._text = text
-        valid = _is_json(text) or all(_is_json(line) for line in text.split("\n") if line.strip())
+        valid = is_json(text) or all(is_json(line) for line in text.split("\n") if line.strip())
         self._places = [match.span() for match in _SCALAR.finditer(text)] if valid else []
 
     def fit(self, spans: Sequence[Span]) -> Iterator[Span]:

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 MOST_CHARACTERS = 2_000_000
 MODELS = (Entities, Ollama)
 _SENTENCE_END = re.compile(r"[.!?。！？\n]")
+_SUBSCRIPT = re.compile(r"(?<=[A-Za-z_]{2})(?<!\\[nrt])")
 _MARGIN = 512  # read past an excerpt's end, so that a value across the cut is still known for what it is
 
 
@@ -129,7 +130,15 @@ class Redactor:
 
     def _placeholders_in(self, text: str) -> list[str]:
         """Whatever looks like one of this redactor's placeholders."""
-        return [look_alike for look_alike in LOOK_ALIKE.findall(text) if self._finder.is_ours(look_alike)]
+        actions = self._finder.actions
+        ours = (found for found in LOOK_ALIKE.finditer(text) if self._finder.is_ours(found[0]))
+        # Not "[EMAIL]" in a template, which we never write, nor "settings[SECRET]" in code.
+        return [
+            found[0]
+            for found in ours
+            if (type_ := found[0][1:-1]) not in actions
+            or (actions[type_] == "destroy" and not _SUBSCRIPT.match(text, found.start()))
+        ]
 
     def _find_without_models(self, text: str) -> list[Span]:
         return self._finder.find([(text, MODELS)])[0][0]

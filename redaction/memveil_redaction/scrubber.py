@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, final
 
@@ -16,6 +16,7 @@ from memveil_redaction.redactor import MOST_CHARACTERS, Passage, Redactor, quest
 
 _SCRUBBER = object()
 _MOST_REMEMBERED = 50_000
+_MOST_DESTROYED = 200
 _LONGEST_FOR_AN_LLM = 4000
 _VALUE_MODULES = frozenset({"uuid", "datetime", "decimal", "ipaddress", "zoneinfo", "re"})
 
@@ -47,7 +48,9 @@ class _Extension:
 class Scrubber:
     """Serves one thread. It remembers what it has read by hash, so only new content is scanned."""
 
-    def __init__(self, redactor: Redactor) -> None:
+    def __init__(self, redactor: Redactor, wrappers: Collection[int]) -> None:
+        """`wrappers` are the extension codes that hold a plain value. The others hold a module, a class and data."""
+        self._wrappers = wrappers
         # As masked values, so that their other mentions in this run can be found too.
         self._redactor = redactor._acting({"destroy": "mask", "mask": "keep", "vault": "keep"})
         self._lock = threading.Lock()
@@ -65,7 +68,8 @@ class Scrubber:
         with self._lock:
             if len(self._known) > _MOST_REMEMBERED:
                 self._known.clear()
-            self._scan(self._new_fields(tree, key))
+            while fields := self._new_fields(tree, key):  # again, if a value was found that older text holds
+                self._scan(fields)
             scrubbed = self._walk(tree, key, self._replacement, remember=True)
         return Scrubbed(packed if scrubbed is tree else _pack(scrubbed), _SCRUBBER)
 
@@ -74,7 +78,7 @@ class Scrubber:
         tree = _unpack(packed)
         with self._lock:
             fields = self._new_fields(tree, key)
-            self._known |= dict.fromkeys(map(_identity, fields))
+            self._known |= dict.fromkeys(map(self._identity, fields))
             self._note_question(fields)
             self._walk(tree, key, self._replacement, remember=True)
 
@@ -87,7 +91,7 @@ class Scrubber:
         new: dict[int, Field] = {}
 
         def collect(each: Field) -> Any:
-            if (identity := _identity(each)) not in self._known:
+            if (identity := self._identity(each)) not in self._known:
                 new[identity] = each
             return each.value
 
@@ -95,20 +99,19 @@ class Scrubber:
         return list(new.values())
 
     def _scan(self, fields: list[Field]) -> None:
-        if not fields:
-            return
         pieces = [self._passages(each) for each in fields]
         earlier = [Values("repeats", self._destroyed)] if self._destroyed else []
         redaction = self._redactor._redact_turn([passage for each in pieces for passage in each], earlier)
         nameless = {each: Placeholder(each.type) for each in redaction.values}
         texts = iter(redaction.texts)
+        if len(self._destroyed) < _MOST_DESTROYED:
+            self._destroyed |= {value: each.type for each, value in redaction.values.items() if 3 < len(value) <= 256}
         for each, passages in zip(fields, pieces, strict=True):
             own = [next(texts) for _ in passages]
             changed = any(text.placeholders for text in own)
-            self._known[_identity(each)] = (
+            self._known[self._identity(each)] = (
                 each.value_in("".join(t.renumber(nameless).text for t in own)) if changed else None
             )
-        self._destroyed |= {value: each.type for each, value in redaction.values.items() if 3 < len(value) <= 256}
         self._note_question(fields)
 
     def _passages(self, each: Field) -> list[Passage]:
@@ -127,8 +130,15 @@ class Scrubber:
             if isinstance(value, str) and (key == "content" or question_in(value)):
                 self._asked = question_in(value)
 
+    def _identity(self, each: Field) -> int:
+        """What was clean is read again if it holds a value that has turned out to be one to destroy since."""
+        text = str(each.value)
+        return hash(
+            (None if each.key in PROSE_KEYS else each.key, each.value, *(v for v in self._destroyed if v in text))
+        )
+
     def _replacement(self, each: Field) -> Any:
-        replacement = self._known.get(_identity(each))
+        replacement = self._known.get(self._identity(each))
         return each.value if replacement is None else replacement
 
     def _walk(self, tree: Any, key: str, change: Callable[[Field], Any], *, remember: bool) -> Any:
@@ -136,30 +146,39 @@ class Scrubber:
             new = change(each)
             return 0 if isinstance(each.value, int) and isinstance(new, str) else new
 
+        def in_object(inside: Any, key: str) -> Any:
+            """The names of its module, its class and the node of a `Send` are code, and stay."""
+            match inside:
+                case [module, "SecretStr", str(secret)]:
+                    new = change(Field("secret", secret))
+                case [module, "Send", [node, argument, *more]]:
+                    # A tool's argument becomes a placeholder even if it was a number, so the guard can see it.
+                    changed = rewrite(argument, change, "", open_object)
+                    new = inside[2] if changed is argument else [node, changed, *more]
+                case [module, str(name), dict() | list() as content, *_] if module not in _VALUE_MODULES:
+                    new = rewrite(content, change if name.startswith("AIMessage") else keep_type, key, open_object)
+                case _:
+                    return inside
+            return inside if new is inside[2] else [*inside[:2], new, *inside[3:]]
+
         def open_object(extension: Any, key: str) -> Any:
             if type(extension) is not _Extension:
                 return extension
-            identity = hash(extension.data)
+            identity = hash((extension.data, *(value for value in self._destroyed if value.encode() in extension.data)))
             if identity in self._known:
                 return (remember and self._known[identity]) or extension
-            match inside := _unpack(extension.data):
-                case [str(module), str(name), _, *_] if module in _VALUE_MODULES and name.isidentifier():
-                    new = inside
-                case [str(), str(name), *_] if name.startswith(("AIMessage", "Send")):
-                    # A tool's argument becomes a placeholder even if it was a number, so the guard can see it.
-                    new = rewrite(inside, change, key, open_object)
-                case _:
-                    new = rewrite(inside, keep_type, key, open_object)
+            inside = _unpack(extension.data)
+            new = (
+                rewrite(inside, keep_type, key, open_object)
+                if extension.code in self._wrappers
+                else in_object(inside, key)
+            )
             result = extension if new is inside else _Extension(extension.code, _pack(new))
             if remember:
                 self._known[identity] = None if result is extension else result
             return result
 
         return rewrite(tree, keep_type, key, open_object)
-
-
-def _identity(each: Field) -> int:
-    return hash(each.value) if each.key in PROSE_KEYS else hash(each)
 
 
 def _unpack(packed: bytes) -> Any:

@@ -26,6 +26,7 @@ class Draft:
     sources: tuple[str, ...] = ()
     saw: tuple[str, ...] = ()
     keep: frozenset[Placeholder] = frozenset()  # values that the user asked us to keep
+    exact: frozenset[Placeholder] = frozenset()  # names that must not be taken for someone else's given name
     ttl: timedelta | None = None
     digests: tuple[str, ...] = ()
     times: tuple[str, ...] = ()
@@ -99,7 +100,7 @@ class Gate:
     def _number(self, drafts: Sequence[Draft], redaction: Redaction, origin: Origin) -> dict[Placeholder, Placeholder]:
         present = [each for draft in drafts for each in draft.text.placeholders]
         values = {each: redaction.values[each] for each in present if each in redaction.values}
-        asked = {each for draft in drafts for each in draft.keep}
+        asked = {each for draft in drafts for each in draft.keep | draft.exact}
         numbers, new = self._shelf.register.assign(values, self._counters, exact=asked)
         for known in new:
             content = Content(text=_alone(known.placeholder), digests=(known.whole, *known.parts))

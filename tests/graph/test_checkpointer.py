@@ -18,10 +18,10 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send, interrupt
-from pydantic import BaseModel
+from pydantic import BaseModel, SecretStr
 
 from memveil import InputError, MemoryState, Policy, PrivacyWarning, Redactor, Retention, StoreError
-from support import Agent, config, exported, journal, on_disk, user_says
+from support import Agent, calling, config, exported, journal, on_disk, user_says
 
 CARD = "4111 1111 1111 1111"
 T = config(thread="t")
@@ -378,3 +378,42 @@ def test_a_value_in_clear_is_not_accepted_from_the_inner_saver(memory):
     inner.blobs.update(dict.fromkeys(inner.blobs, inner.serde.dumps_typed([AIMessage("planted")])))
     with pytest.raises(StoreError, match="altered"):
         agent.graph.get_state(T)
+
+
+def test_secrets_in_odd_shapes_go_and_names_in_code_stay(memory):
+    class Odd(TypedDict):
+        odd: dict
+
+    def odd(secret, card):
+        return {
+            "password": {"old": secret},
+            "token": [Extra("x", Decimal(1), {"a"})],
+            "pair": {"name": "password", "value": secret},
+            "typed": SecretStr(secret),
+            "call": AIMessage("", tool_calls=[{"name": "admin", "args": {"pwd": secret}, "id": "1"}]),
+            "send": Send("admin", {"type": "reasoning", "data": card}),
+            card: 1,
+        }
+
+    graph = one_node(Odd, lambda _: {}, memory.checkpointer())
+    graph.invoke({"odd": odd("admin", CARD)}, T)
+    assert graph.get_state(T).values["odd"] == odd("[SECRET]", "[CARD]")
+
+
+def test_text_that_turns_out_to_hold_a_secret_is_read_again(memory):
+    agent = Agent(memory, memory.checkpointer())
+    agent.reply = [calling("login", password="zx81plus")]
+    agent.graph.invoke(user_says("Log me in with zx81plus"), T, durability="sync")
+    assert texts(agent.graph)[0] == "Log me in with [SECRET]"
+
+
+def test_a_graph_that_a_node_invokes_after_an_erasure_writes_nothing(memory, alice):
+    child = Agent(memory, memory.checkpointer())
+
+    def parent(_):
+        alice.erase()
+        child.say("I love jazz")
+
+    one_node(MemoryState, parent, memory.checkpointer()).invoke(user_says("one"), T)
+    assert child.state["memory_erased"]
+    assert not any(alice.export().values())

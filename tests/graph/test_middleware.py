@@ -98,7 +98,7 @@ def test_the_guard_for_a_tool_node(memory, asynchronous):
         .add_edge(START, "tools")
         .compile()
     )
-    for to, answer in [("[EMAIL_1]", "Ask the user"), ("[URGENT] kim@example.com", "Sent.")]:
+    for to, answer in [("[EMAIL_1]", "Ask the user"), ("[URGENT] [EMAIL] cfg[SECRET]", "Sent.")]:
         given = {"messages": [calling("send", to=[to])]}, config()
         assert (
             answer

@@ -56,7 +56,11 @@ def test_forgetting_one_thing_leaves_nothing_of_it_or_of_the_turn(chat, model, a
 
 @pytest.mark.parametrize(
     ("said", "what"),
-    [("Don't forget my allergy", "peanuts"), ("Forget that I am allergic to cats", "allergic to cats")],
+    [
+        ("Don't forget my allergy", "peanuts"),
+        ("Remove the second paragraph", "peanuts"),
+        ("Forget that I am allergic to cats", "allergic to cats"),
+    ],
 )
 def test_nothing_else_is_forgotten(chat, model, alice, said, what):
     model.replies = [calling("forget_memory", what=what)]
@@ -114,6 +118,9 @@ def test_the_node_for_a_plain_graph(memory, alice, answer):
         "I'm leaving. Can you erase all my data?",
         "Forget everything you know about me!",
         "wipe your memory please",
+        "Delete my account and all my data",
+        "**delete everything** 🙏",
+        '"delete everything"',
         "删除我的所有数据",
         "请忘记关于我的一切",
         "清空记忆吧",
@@ -129,6 +136,10 @@ def test_a_request_to_erase(memory, said):
     [
         "delete everything in that folder",
         "Don't delete everything",
+        "My cart is a mess, remove everything",
+        "Delete everything.txt",
+        "Delete all my data, except my allergies",
+        "这个表没用了，删除所有数据",
         "How do I delete everything?",
         'It printed "now, delete everything, ok".',
         "What if I said: delete everything",

@@ -110,3 +110,9 @@ def test_a_run_that_began_before_an_erasure_puts_nothing(memory, alice, store):
     )
     assert "created memory" in agent.invoke(user_says("Note this"), config())["messages"][-2].text
     assert not any(alice.export().values())
+
+
+def test_keys_that_share_a_given_name_stay_apart(store):
+    for key in ["Maria Lopez", "Maria"]:
+        store.put(NOTES, key, {"lang": len(key)})
+    assert {store.get(NOTES, item.key).value["lang"] for item in store.search(NOTES)} == {11, 5}

@@ -63,3 +63,10 @@ def test_a_withheld_value_is_not_confused_with_a_veiled_one(memory, alice):
     state = asyncio.run(graph.ainvoke(user_says("Is the plumber kim@example.com?"), config()))
     assert "ask the user instead: [EMAIL_1]." in model.prompts[0][0].text
     assert state["messages"][-1].text == "[EMAIL_1] or kim@example.com"
+
+
+def test_a_value_under_an_id_key_is_veiled_and_restored(memory):
+    model = Scripted(replies=[calling("find", user_id="[EMAIL_1]")])
+    reply = memory.veil(model).invoke([calling("find", customer_id="kim@example.com")])
+    assert "kim@" not in repr(model.prompts)
+    assert reply.tool_calls[0]["args"] == {"user_id": "kim@example.com"}

@@ -15,7 +15,6 @@ from memveil_retention.cipher import Key, Unreadable, binding
 from support import config, query, user_says
 
 MASTER = bytes(range(32))
-ID, WRAPPED = rb"([0-9a-f]{32})", rb"(.{60})"
 LAYERS = ["journal", "fact", "vault", "item", "placeholder"]
 REDACTOR = Redactor(entity_model=None, actions={"EMAIL": "vault"})
 
@@ -25,42 +24,43 @@ def heap(*folders):
 
 
 def ciphertexts(folder):
-    """Given to the finder as a gift: the data store is taken to have kept everything."""
-    return [row[0] for row in query(folder / "data.db", "SELECT sealed FROM blobs")]
+    """By record id. The finder is given these, as if the data store had kept everything."""
+    blobs = dict(query(folder / "data.db", "SELECT id, sealed FROM blobs"))
+    return {id_: blobs[blob] for id_, blob in query(folder / "keys/keys.db", "SELECT id, blob FROM headers")}
+
+
+def after_ids(bytes_, count):
+    """Each place where some ids stand in a row, with the 60 bytes behind them, which may be a wrapped key."""
+    size = 32 * count
+    runs = re.finditer(rb"[0-9a-f]{%d,}" % size, bytes_)
+    starts = (at for run in runs for at in range(run.start(), run.end() - size + 1))
+    return {
+        (*re.findall(".{32}", bytes_[at : at + size].decode()), bytes_[at + size : at + size + 60]) for at in starts
+    }
 
 
 def carve(bytes_, master, store):
     """Every record key and thread key that can be unwrapped, from live rows and dead ones, with its binding."""
-    users, keys = {}, {}
-    for subject, digest, wrapped in re.findall(b"(?s)(?=" + ID + ID + WRAPPED + b")", bytes_):
+    pairs, users, keys = after_ids(bytes_, 2), {}, {}
+    for subject, digest, wrapped in pairs:
         with suppress(Unreadable):
-            place = binding(store, subject.decode(), digest.decode(), "user")
-            users.setdefault(subject, []).append(Key(master).unwrap(wrapped, place))
-    for subject, user_keys in users.items():
-        records = [
-            (*found, layer)
-            for found in re.findall(b"(?s)(?=" + subject + ID + WRAPPED + b")", bytes_)
-            for layer in LAYERS
-        ]
-        threads = [
-            (id_, key, "thread")
-            for id_, _, _, key in re.findall(b"(?s)(?=" + ID + ID + subject + ID + WRAPPED + b")", bytes_)
-        ]
-        for id_, wrapped, layer in {*records, *threads}:
-            for user_key in user_keys:
-                with suppress(Unreadable):
-                    place = binding(store, subject.decode(), id_.decode(), layer)
-                    keys[place] = user_key.unwrap(wrapped, place)
+            user_key = Key(master).unwrap(wrapped, binding(store, subject, digest, "user"))
+            users.setdefault(subject, []).append(user_key)
+    places = [(*pair, layer) for pair in pairs if pair[0] in users for layer in LAYERS]
+    places += [(subject, id_, wrapped, "thread") for id_, _, subject, _, wrapped in after_ids(bytes_, 4)]
+    for subject, id_, wrapped, layer in places:
+        for user_key in users.get(subject, ()):
+            with suppress(Unreadable):
+                place = binding(store, subject, id_, layer)
+                keys[place] = user_key.unwrap(wrapped, place)
     return keys
 
 
 def recover(bytes_, master, store, sealed):
     plain = []
     for place, key in carve(bytes_, master, store).items():
-        for each in sealed:
-            with suppress(Unreadable):
-                plain.append(key.open(each, place).decode())
-                break
+        with suppress(Unreadable):
+            plain.append(key.open(sealed.get(place.decode().split("/")[-2], b""), place).decode())
     return "\n".join(plain)
 
 

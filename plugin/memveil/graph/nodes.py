@@ -42,7 +42,8 @@ class Nodes:
 
     def inject(self, state: Any) -> dict[str, Any]:
         run, messages = Run.current(), messages_in(state, self._settings.messages_key)
-        self._cautions.check(is_wrapped=getattr(self._runs.held(run), "thread", None) is not None)
+        held = self._runs.held(run)
+        self._cautions.check(is_wrapped=bool(held and (held.thread or held.thread_is_gone)))
         try:
             if not (subject := self._runs.remembered(run, create=True)):
                 return _nothing(messages, erased=True)

@@ -18,13 +18,21 @@ from memveil_retention import Receipt
 if TYPE_CHECKING:
     from memveil_retention.store import Store
 
-_CLAUSE = re.compile(r"[^.!?。;,\n]+")
+_CLAUSE = re.compile(r"(?:[^.!?。;,\n]|\.(?=\w))+")
 _LONGEST_REQUEST = 1000
 
 
 def asks_to_erase(messages: Sequence[BaseMessage]) -> bool:
-    """ "Delete everything" as a whole clause, so not "delete everything in that folder"."""
-    return any(CUES.cue("erase_request").fullmatch(clause) for clause in _clauses(messages))
+    """A whole clause asks for it, and no other takes it back or makes an exception.
+
+    A bare "delete everything" may be about a folder or a cart, so the other clauses must be about nothing else.
+    """
+    clauses = _clauses(messages)
+    asking = [clause for clause in clauses if CUES.cue("erase_request").fullmatch(clause)]
+    others = [clause for clause in clauses if clause not in asking and not CUES.cue("stop_request").search(clause)]
+    if not asking or any(CUES.cue("erase_reservation").match(clause) for clause in others):
+        return False
+    return any(map(CUES.cue("about_memory").search, asking)) or all(map(CUES.cue("pleasantry").fullmatch, others))
 
 
 def asks_to_forget(messages: Sequence[BaseMessage]) -> bool:
@@ -32,8 +40,9 @@ def asks_to_forget(messages: Sequence[BaseMessage]) -> bool:
 
 
 def _clauses(messages: Sequence[BaseMessage]) -> list[str]:
-    text = own_words(users_words(messages)[:_LONGEST_REQUEST])
-    return [] if CUES.cue("not_meant").search(text) else [clause.strip() for clause in _CLAUSE.findall(text)]
+    text = own_words(users_words(messages)[:_LONGEST_REQUEST].strip())
+    clauses = (re.sub(r"^\W+|\W+$", "", clause) for clause in _CLAUSE.findall(text))
+    return [] if CUES.cue("not_meant").search(text) else [clause for clause in clauses if clause]
 
 
 def is_yes(answer: object) -> bool:

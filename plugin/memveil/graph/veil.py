@@ -43,6 +43,7 @@ class Veil:
     def __init__(self, store: Store, redactor: Redactor, runs: Runs) -> None:
         self._store = store
         self._runs = runs
+        self._placeholders_in = redactor._placeholders_in
         self._redactor = redactor._acting({"destroy": "mask"}, memo={})  # so that a tool can get a card back
 
     def cover(self, messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], dict[str, str]]:
@@ -60,9 +61,7 @@ class Veil:
         values = {
             str(numbers[each]): value for each, value in sorted(redaction.values.items(), key=lambda pair: len(pair[1]))
         }
-        unusable = {
-            found for field in fields for found in self._redactor._placeholders_in(str(field.value))
-        } - values.keys()
+        unusable = {found for field in fields for found in self._placeholders_in(str(field.value))} - values.keys()
         for field, text in zip(list(fields), redaction.texts, strict=True):
             fields[field] = field.value_in(text.renumber(numbers).text.replace(f"\n{WITHHELD}", ""))
         covered = [_rewrite_message(message, fields.__getitem__) for message in messages]
@@ -106,26 +105,32 @@ def uncover(answer: Answer, values: Mapping[str, str]) -> Answer:
         if isinstance(value, BaseMessage):
             return _rewrite_message(value, restore)
         if isinstance(value, BaseModel):
-            return value.model_copy(update=rewrite(dict(value), restore, other=within))
+            return value.model_copy(update=rewrite(dict(value), restore, other=within, ids=True))
         if is_dataclass(value) and not isinstance(value, type):
             return replace(
                 value,
-                **rewrite({f.name: getattr(value, f.name) for f in fields_of(value) if f.init}, restore, other=within),
+                **rewrite(
+                    {f.name: getattr(value, f.name) for f in fields_of(value) if f.init},
+                    restore,
+                    other=within,
+                    ids=True,
+                ),
             )
         return value
 
-    restored: Answer = rewrite(answer, restore, other=within)
+    restored: Answer = rewrite(answer, restore, other=within, ids=True)
     return restored
 
 
 def _rewrite_message(message: BaseMessage, change: Callable[[Field], Any]) -> BaseMessage:
     def keep_structure(field: Field) -> Any:
-        return field.value if field.key in ("type", "memveil", "index", "mime_type") else change(field)
+        return field.value if field.key in ("memveil", "index", "mime_type") else change(field)
 
     update = {
-        name: rewrite(getattr(message, name), keep_structure, "content") for name in _WRITTEN if hasattr(message, name)
+        name: rewrite(getattr(message, name), keep_structure, "content", ids=True)
+        for name in _WRITTEN
+        if hasattr(message, name)
     }
-    for call, original in zip(update.get("tool_calls", ()), getattr(message, "tool_calls", ()), strict=True):
-        if call is not original:
-            call["name"] = original["name"]
+    if message.type == "human":
+        update["name"] = None  # a provider allows no brackets there
     return message.model_copy(update=update)

@@ -112,6 +112,8 @@ class Entities:
         for before, word in pairwise([None, *words]):
             if not word or (before and before.given.lower() in LEXICON.words("determiners")):  # a potter
                 continue
+            if text.startswith('":', word.end):  # a key in JSON
+                continue
             if (word.given.islower() or word.given.isupper()) and len(word.given) > 2 and not word.is_common:
                 titled = word.given.title()
                 if len(titled) == len(word.given) and (

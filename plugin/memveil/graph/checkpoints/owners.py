@@ -51,6 +51,8 @@ class Owners:
         if held and held.thread:
             return None if held.thread_is_gone else held.thread  # `stands` is asked after each write
         thread = self.find(run)
+        if begins and (outer := Run.current_or_none()) and outer.in_a_node and outer.user == run.user:
+            held = self._runs.held(outer)  # a graph that a node invokes on a thread of its own is part of its run
         owner = held.subject if held else None
         if thread and thread.expired:
             self._store.threads.destroy(thread)
@@ -58,7 +60,7 @@ class Owners:
         try:
             thread = thread or self._checked(run, self._create(run, self._subject(run, owner)))
         except Erased:
-            self._runs.hold(run, Held(""))
+            self._runs.hold(run, Held(owner or "", thread_is_gone=True))
             return None
         assert thread
         self._store.threads.touch(thread)

@@ -8,6 +8,7 @@ from typing import Any, cast
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple, PendingWrite
 from langgraph.checkpoint.serde.base import SerializerProtocol
+from langgraph.checkpoint.serde.jsonplus import EXT_DELTA_SNAPSHOT
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptEntry, _TranscriptRef, _TranscriptWrite
 
 from memveil_redaction import InputError, Redactor
@@ -25,7 +26,7 @@ class Sealing:
 
     def __init__(self, thread: Thread, redactor: Redactor) -> None:
         self.thread = thread
-        self.scrubber = Scrubber(redactor)
+        self.scrubber = Scrubber(redactor, wrappers=[EXT_DELTA_SNAPSHOT])
         self._last: tuple[str | None, Mapping[str, Any]] = None, {}  # a checkpoint's id and its sealed channels
 
     def inward(self, config: RunnableConfig) -> RunnableConfig:

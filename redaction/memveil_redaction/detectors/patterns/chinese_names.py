@@ -11,15 +11,18 @@ from memveil_redaction.lexicon import HAN, LEXICON
 from memveil_redaction.span import Span
 
 # Costs and bonuses are in nats: -ln of a probability.
-_ANY_NAME = 6.5
+_ANY_NAME = 7.5
 _ONE_GIVEN_CHARACTER = 1.5
 _NO_SURNAME = 3.0
 _COMPOUND_SURNAME = 6.5
 _ONLY_A_SURNAME = 3.0  # a bonus: the dictionary counts 邹 as a word only because it is a surname
 _CERTAIN_CUE = 8.0
-_LIKELY_CUE = 2.5
+_LIKELY_CUE = 3.5
 _AT_AN_EDGE = 1.0
-_LISTED_NAME = 14.5  # the dearest given name that still makes one of the dictionary's proper nouns a person
+_BEFORE_A_NOUN = 5.0
+_PLAINLY_GIVEN = 4.0  # a bonus for two characters that many names have
+_PLAIN_BELOW = 12.5
+_LISTED_NAME = 12.5  # the dearest given name that still makes one of the dictionary's proper nouns a person
 _CONTEXT = 4  # characters each side that are segmented with a candidate
 
 _RUN = re.compile(f"[{HAN}]{{2,}}")
@@ -57,6 +60,11 @@ def _surnames() -> dict[str, float]:
     return chinese.costs("surname_costs") | chinese.costs("more_surname_costs") | compound
 
 
+def _given(name: str) -> float:
+    cost = given_name_cost(name)
+    return cost - _PLAINLY_GIVEN * (len(name) == 2 and cost < _PLAIN_BELOW)
+
+
 def _from(text: str, start: int, first: int, last: int) -> Iterator[_Candidate]:
     """The names that may begin at an offset, in a run of Chinese characters from `first` to `last`."""
 
@@ -74,19 +82,27 @@ def _from(text: str, start: int, first: int, last: int) -> Iterator[_Candidate]:
 
     for middle in (start + 1, start + 2):
         if (surname := _surnames().get(text[start:middle])) is not None:
-            yield from weigh(middle + 1, surname + _ONE_GIVEN_CHARACTER + given_name_cost(text[middle : middle + 1]))
-            yield from weigh(middle + 2, surname + given_name_cost(text[middle : middle + 2]))
+            yield from weigh(middle + 1, surname + _ONE_GIVEN_CHARACTER + _given(text[middle : middle + 1]))
+            yield from weigh(middle + 2, surname + _given(text[middle : middle + 2]))
             if title := LEXICON.cue("name_titles").match(text, middle, last):
                 yield from weigh(title.end(), surname + (2 if len(title[0]) > 1 else 3))
     if text[start] in LEXICON.words("nickname_prefixes") and (surname := _surnames().get(text[start + 1])):
         # The dictionary lists the commonest of these, as it does 老张.
         yield from weigh(start + 2, surname + 1 if surname > 5.5 else surname - 1)
+    if _is_familiar(text[start : start + 2]):
+        yield from weigh(start + 2, given_name_cost(text[start : start + 2].strip("阿姐哥子")) + 1)
     if (given := given_name_cost(text[start : start + 2])) < 15 or text[start] == text[start + 1]:
-        yield from weigh(start + 2, _NO_SURNAME + (given / 2 + 2 if text[start] == text[start + 1] else given))
+        yield from weigh(start + 2, _NO_SURNAME + (given / 2 if text[start] == text[start + 1] else given))
     if start == first and (end := _profile_name_end(text, start, last)):
         yield 4 * _CERTAIN_CUE, start, end
     if (end := _transliteration_end(text, start, last)) - start >= 3 and _is_foreign_name(text, start, end):
         yield 1.0, start, end
+
+
+def _is_familiar(name: str) -> bool:
+    """阿坤, 芳姐, 强子."""
+    own = name[1:] if name[0] == "阿" else name[0] if name[1:] in ("姐", "哥", "子") else ""
+    return bool(own) and given_name_cost(own) < 6.5 and chinese.cost(name) > 13
 
 
 def _profile_name_end(text: str, start: int, last: int) -> int | None:
@@ -126,7 +142,12 @@ def _context(text: str, start: int, end: int) -> float:
         return before + _CERTAIN_CUE
     if LEXICON.cue("han_name_likely_after").match(text, end):
         return before + _LIKELY_CUE
-    return before + (0 if _HAN.match(text, end) else _AT_AN_EDGE)
+    if not _HAN.match(text, end):
+        return before + _AT_AN_EDGE
+    # A person does something next. A brand or an eponym is followed by its thing: 康奈尔笔记, 陈克明挂面.
+    following = chinese.tag(chinese.words(text[end : end + _CONTEXT])[0])
+    is_noun = following.startswith("n") and not following.startswith("nr")
+    return before - _BEFORE_A_NOUN * (is_noun and before < _LIKELY_CUE)
 
 
 def _transliteration_end(text: str, start: int, last: int) -> int:
