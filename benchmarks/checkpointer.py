@@ -45,7 +45,7 @@ def run(saver, thread):
     return sum(times), statistics.median(times[1:11]) * 1000, statistics.median(times[-10:]) * 1000
 
 
-with tempfile.TemporaryDirectory() as folder, Memory(folder, key=os.urandom(32)) as memory:
+with tempfile.TemporaryDirectory() as folder, Memory(folder, key=os.urandom(32), ledger=f"{folder}/ledger") as memory:
 
     def sqlite(name, **options):
         return SqliteSaver(sqlite3.connect(f"{folder}/{name}.db", check_same_thread=False), **options)

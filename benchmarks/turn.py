@@ -44,11 +44,14 @@ def sentence():
 
 def measure(entries, folder):
     key = os.urandom(32)
-    with Memory(folder, key=key, redactor=Redactor(entity_model=None)) as filling:
+    with Memory(folder, key=key, ledger=f"{folder}/ledger", redactor=Redactor(entity_model=None)) as filling:
         filling.user("alice").record(
             ["Keep answers short. I prefer aisle seats.", *(sentence() for _ in range(entries))]
         )
-    with Memory(folder, key=key) as memory, SqliteStore.from_conn_string(f"{folder}/peer.db") as peer:
+    with (
+        Memory(folder, key=key, ledger=f"{folder}/ledger") as memory,
+        SqliteStore.from_conn_string(f"{folder}/peer.db") as peer,
+    ):
         for n in range(entries):
             peer.put(("alice",), f"old{n}", {"text": sentence()})
 

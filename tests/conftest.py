@@ -15,7 +15,8 @@ settings.load_profile("quick")
 @pytest.fixture(autouse=True)
 def _own_settings(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("MEMVEIL_KEY", base64.urlsafe_b64encode(bytes(range(32))).decode())
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+    for name in ["XDG_CONFIG_HOME", "XDG_STATE_HOME"]:
+        monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
     for name in ["MEMVEIL_OLLAMA", "MEMVEIL_STORE", "OLLAMA_HOST", "LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2"]:
         monkeypatch.delenv(name, raising=False)
 

@@ -57,7 +57,7 @@ class Memory:
         tool_retries: By tool, whether a call that a crash cut short is run again: "safe", "confirm" or "never".
         keep_requested: Whether a value is vaulted when the user asks for it, as in "call me Sam".
         opt_in: Whether a user is remembered only after `User.resume`.
-        ledger: The file that lists what was deleted, for `restore`, if not in the user's config folder.
+        ledger: The file that lists what was deleted, for `restore`, if not in the user's state folder.
     """
 
     def __init__(

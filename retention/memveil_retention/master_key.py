@@ -50,10 +50,6 @@ class Passphrase:
 GivenKey = str | bytes | KeyService | None
 
 
-def settings_folder() -> Path:
-    return user_config_path("memveil")
-
-
 class KeySource:
     """The given key, else `MEMVEIL_KEY`, else a key file. Stores share a file until they are rotated."""
 
@@ -67,7 +63,7 @@ class KeySource:
         elif given is None and "MEMVEIL_KEY" in os.environ:
             self._key = _parse(os.environ["MEMVEIL_KEY"], "MEMVEIL_KEY")
         self.uses_files = not self._service and not self._key
-        self._shared = settings_folder() / "master.key"
+        self._shared = user_config_path("memveil") / "master.key"
 
     def fresh(self) -> tuple[Key, bytes]:
         """The master key for a new store, and what the key store is to keep of it."""

@@ -88,6 +88,10 @@ class Retention:
             )
         except (OSError, tomllib.TOMLDecodeError) as error:
             raise InputError(f"The policy file {path} can't be read: {error}. Correct it.") from None
+        if not tables:
+            raise InputError(
+                f"The policy file {path} sets nothing. Add a table, or leave retention= out for the defaults."
+            )
         chosen: dict[str, Any] = {}
         for name, table in tables.items():
             if name == "sweep_every":

@@ -1,4 +1,4 @@
-"""The tables of both stores. docs/storage.md explains them, and `migrations` makes them."""
+"""The tables of both stores. docs/format.md explains them, and `migrations` makes them."""
 
 from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, LargeBinary, MetaData, String, Table, Text
 

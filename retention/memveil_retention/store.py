@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 
+from platformdirs import user_state_path
 from sqlalchemy import select
 
 from memveil_redaction import InputError
@@ -23,7 +24,7 @@ from memveil_retention.jobs import Jobs
 from memveil_retention.key_store import SubjectRows
 from memveil_retention.keyring import Keyring
 from memveil_retention.ledger import Ledger
-from memveil_retention.master_key import GivenKey, KeySource, settings_folder
+from memveil_retention.master_key import GivenKey, KeySource
 from memveil_retention.policy import Retention
 from memveil_retention.reports import Verification
 from memveil_retention.schema import subjects
@@ -178,7 +179,7 @@ class Store:
 
 
 def default_ledger(store: str) -> Path:
-    return settings_folder() / f"{store}.ledger"
+    return user_state_path("memveil") / f"{store}.ledger"
 
 
 def folder_at(location: Location) -> Path:

@@ -108,6 +108,26 @@ def test_the_newer_statement_holds_where_only_one_can(agent, alice):
     assert "French" not in agent.say("Which language do you answer in, German?")
 
 
+@pytest.mark.parametrize(
+    ("said", "standing"),
+    [
+        (["Always send invoices to a@example.com", "Always send invoices to b@example.com"], [1]),
+        (["Always send invoices to a@example.com", "Stop sending invoices to a@example.com"], [1]),
+        (["Always send invoices to b@example.com", "Stop sending invoices to a@example.com"], [0]),
+        (["Always send invoices to a@example.com", "Always send receipts to b@example.com"], [0, 1]),
+        (["Always answer in French", "Stop answering in French"], [1]),
+        (["Call me Sam", "Don't call me Sam"], [1]),
+        (["Call me Alex", "Don't call me Sam"], [0]),
+        (["我不吃辣", "我现在能吃辣了"], [1]),
+        (["I live in Paris", "I moved to York", "I moved to Linux"], [1, 2]),
+        (["我住在北京", "我搬到杭州了", "我住在公司附近"], [1, 2]),
+    ],
+)
+def test_corrections_and_withdrawals(alice, said, standing):
+    entries = alice.record(said)
+    assert [fact.sources for fact in alice.facts()] == [(entries[index].id,) for index in standing]
+
+
 def test_near_neighbours_stay_apart(alice):
     said = ["I am allergic to peanuts", "I am allergic to shellfish", "My son is allergic to peanuts"]
     alice.record(said)

@@ -112,7 +112,8 @@ def test_policies_from_a_file_as_editors_save_it(tmp_path, encoding):
 
 
 @pytest.mark.parametrize(
-    ("text", "named"), [("[jornal]", "jornal"), ("[journal]\nkeep = 30", "journal.keep"), ("[journal", "line|end")]
+    ("text", "named"),
+    [("[jornal]", "jornal"), ("", "sets nothing"), ("[journal]\nkeep = 30", "journal.keep"), ("[journal", "line|end")],
 )
 def test_a_mistake_in_the_file_is_named(open_memory, tmp_path, text, named):
     (tmp_path / "policy.toml").write_text(text)

@@ -50,7 +50,7 @@ def run(model: str | None) -> None:
     chat, speaker = (_ollama(model), model) if model else (_stand_in, "scripted stand-in for the chat model")
     with (
         tempfile.TemporaryDirectory() as folder,
-        Memory(folder, key=os.urandom(32), redactor=Redactor(ollama=False)) as memory,
+        Memory(folder, key=os.urandom(32), ledger=Path(folder, "ledger"), redactor=Redactor(ollama=False)) as memory,
         tracing_context(enabled=False),
     ):
         say, user = _agent(memory, chat), memory.user(USER)

@@ -5,13 +5,15 @@ Each statement is a record with one source, so forgetting an entry leaves exactl
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property, reduce
 from typing import NamedTuple
 
 from memveil.facts.extract import narrow
 from memveil.languages import CUES
 from memveil.recall.terms import stem, terms_in
 from memveil.results import Fact
+from memveil_redaction import chinese
+from memveil_redaction.lexicon import LEXICON
 from memveil_retention.record import Record
 
 _SLOTS = ("language", "length", "name", "home")
@@ -24,28 +26,51 @@ class Topic(NamedTuple):
 
 @dataclass(frozen=True)
 class Statement:
-    """Statements with one `topic` are one fact. The newest `stance` on it holds, and the others are replaced."""
+    """Statements with one `topic` are one fact. The newest holds, and the others are replaced."""
 
     record: Record
     topic: Topic
     gist: Topic  # its topic without its reasons and examples
-    stance: Hashable
+    negated: bool
+    value: Hashable  # what it says of the topic
+    is_slot: bool  # whether only one value can hold, as with the reply's language
 
     @classmethod
     def of(cls, record: Record) -> "Statement":
         text, scope = narrow(record.content.text.text), record.content.scope
-        for slot in _SLOTS:
-            for pattern in CUES.patterns(f"slot_{slot}"):
-                if match := pattern.match(text):
-                    return cls(record, Topic(scope, slot), Topic(scope, slot), match["value"].lower())
         main = CUES.cue("reason").split(text, maxsplit=1)[0]
+        withdrawn = CUES.cue("withdrawal").match(text)
+        if slot := _slot(text[withdrawn.end() :] if withdrawn else text, is_rule=record.content.kind == "rule"):
+            return cls(record, Topic(scope, slot[0]), Topic(scope, slot[0]), bool(withdrawn), slot[1], is_slot=True)
         negated = len(CUES.cue("negation").findall(main)) % 2 == 1
         topic, gist = (frozenset(_about(part)) or record.id for part in (text, main))
-        return cls(record, Topic(scope, topic), Topic(scope, gist), (negated, *_about(main)))
+        return cls(record, Topic(scope, topic), Topic(scope, gist), negated, tuple(_about(main)), is_slot=False)
+
+    def replaces(self, earlier: "Statement") -> bool:
+        """Any later statement does, but "don't call me Sam" leaves "call me Alex" standing."""
+        return not (self.is_slot and self.negated and not earlier.negated and self.value != earlier.value)
+
+
+def _slot(text: str, *, is_rule: bool) -> tuple[Hashable, str] | None:
+    """What a statement sets, and to what."""
+    for slot in _SLOTS:
+        for pattern in CUES.patterns(f"slot_{slot}"):
+            if (match := pattern.match(text)) and (slot != "home" or _may_be_a_place(match["value"])):
+                return slot, match["value"].lower()
+    if is_rule and (match := CUES.cue("destination", r"{}(?P<value>\[(?:EMAIL|PHONE|ADDRESS)_\d+\])\W*$").search(text)):
+        return frozenset(_about(text[: match.start()])), match["value"]
+    return None
+
+
+def _may_be_a_place(name: str) -> bool:
+    """One can move to Linux, or live near the office."""
+    if name.isascii():
+        return name.lower() not in LEXICON.words("chat_words") | LEXICON.words("not_people")
+    return all(chinese.tag(word) == "ns" or word in "省市县区" for word in chinese.words(chinese.simplified(name)))
 
 
 def _about(text: str) -> list[str]:
-    return [term for term in terms_in(text) if term not in _stance_terms()]
+    return [term for term in terms_in(CUES.cue("stance_marks").sub(" ", text)) if term not in _stance_terms()]
 
 
 @cache
@@ -60,10 +85,11 @@ class Merged:
     id: str
     statements: Sequence[Statement]
 
-    @property
+    @cached_property
     def standing(self) -> list[Record]:
-        """The statements that agree with the newest."""
-        return [each.record for each in self.statements if each.stance == self.statements[-1].stance]
+        """The statements that agree with the one that holds."""
+        holds = reduce(lambda earlier, later: later if later.replaces(earlier) else earlier, self.statements)
+        return [each.record for each in self.statements if (each.negated, each.value) == (holds.negated, holds.value)]
 
     @property
     def wording(self) -> Record:
@@ -72,7 +98,7 @@ class Merged:
 
     @property
     def newest(self) -> Record:
-        return self.statements[-1].record
+        return self.standing[-1]
 
     def fact(self) -> Fact:
         sources = dict.fromkeys(source for record in self.standing for source in record.header.sources)

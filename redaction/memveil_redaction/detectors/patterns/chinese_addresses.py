@@ -18,7 +18,7 @@ _DIVISION = re.compile("[省市区县镇乡]|街道")
 def _numbered() -> re.Pattern[str]:
     number, street, estate = map(LEXICON.source, ["han_number", "han_streets", "han_estates"])
     unit = rf" ?附?{number} ?{LEXICON.source('han_building_units')}(?:之\d{{1,3}})?"
-    flat = r" ?[A-Za-z]?\d{1,4}(?:[-#]\d{1,4}){0,3}(?![\d.:]|[年月日点元块个件人天次分斤米岁万千百])"
+    flat = r" ?[A-Za-z]?\d{1,4}(?:[-#]\d{1,4}){0,3}(?![\d.:]|[年元块万千百]|(?<!\d{3})[月日点个件人天次分斤米岁])"
     digits = r"(?:\d{1,5}|[一二三四五六七八九十百]{1,5})"
     starts = [
         rf"(?<=[{HAN}]){street}[东西南北中]?段? ?[甲乙丙]?{digits}(?:-\d{{1,3}})? ?(?:号(?![线口]|出口|站台)|弄|巷)",

@@ -77,6 +77,8 @@ def _from(text: str, start: int, first: int, last: int) -> Iterator[_Candidate]:
                 as_words = max(as_words, _ANY_NAME + cost + 1)
             if _is_only_a_surname(text[start]) and not chinese.splits_a_word(text, start + 1):
                 as_words += _ONLY_A_SURNAME
+            if end - start > 2 and text[start : start + 2] in LEXICON.words("only_compound_surnames"):
+                as_words += 2 * _ONLY_A_SURNAME
             if (gain := as_words - _ANY_NAME - cost) > -2 * _CERTAIN_CUE:
                 yield gain + _context(text, start, end), start, end
 
