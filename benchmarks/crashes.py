@@ -17,6 +17,7 @@ from datetime import UTC, datetime, timedelta
 from memveil import MasterKeyError, Memory, Redactor, Retention
 
 REDACTOR = Redactor(entity_model=None, ollama=False)
+TURN = "I love tea {0}. Mail n{0}@example.com"
 WORK = ["flush", "consolidate", "sweep", "erase", "rotate"]
 
 
@@ -34,10 +35,9 @@ def work_until_killed(folder, work, pipe):
         os.write(pipe, f"done {name} {user}\n".encode())
 
     memory, long_ago = open_store(folder, 0), datetime.now(UTC) - timedelta(400)
-    memory.user("warm").record(["I love warming up"])
     for n in range(250):
         user = memory.user(f"u{n}")
-        step("flush", n, lambda: user.record([f"I love tea {n}. Mail n{n}@example.com", "Thanks"]))  # noqa: B023
+        step("flush", n, lambda: user.record([TURN.format(n), "Thanks"]))  # noqa: B023
         if work == "sweep":
             user.record(["expired"], at=long_ago)
         actions = {"consolidate": user.consolidate, "sweep": memory.sweep, "erase": user.erase}
@@ -81,15 +81,15 @@ def kill_once(seed):
                 os._exit(1)
         os.close(writing)
         with os.fdopen(reading) as pipe:
-            first = pipe.readline()
+            first = [pipe.readline() for _ in range(4)]  # one whole round, so that all of it is warm
             time.sleep(random.Random(seed).uniform(0, 0.15))
             os.kill(child, signal.SIGKILL)
             assert os.waitpid(child, 0)[1] == signal.SIGKILL, "the work ended before the kill"
-            return check(folder, [line.split() for line in [first, *pipe]])
+            return check(folder, [line.split() for line in [*first, *pipe]])
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, open_store(scratch, 0) as warm:  # so that each fork starts warm
-        warm.user("warm").record(["I love warming up"])
+        warm.user("warm").record([TURN.format(0)])
     landed = Counter(map(kill_once, range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)))
     print(f"{landed.total()} kills, no fault. They landed in: {dict(landed)}")

@@ -1,7 +1,9 @@
 """What else must go when a user forgets something. The store follows lineage; this follows meaning."""
 
+import re
+import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from functools import reduce
 
@@ -28,38 +30,53 @@ def forget_records(change: Change, ids: Collection[str]) -> None:
 def forget_layer(change: Change, layer: str) -> None:
     if layer == "thread":
         change.destroy_threads(change.thread_marks())
-    _forget(change, {header.id for header in change.shelf.lineage.headers.values() if header.layer == layer})
+    headers = change.shelf.lineage.headers.values()
+    chosen = {header.id for header in headers if header.layer == layer}
+    change.destroy_threads(header.thread for header in headers if header.thread and not chosen.isdisjoint(header.uses))
+    _forget(change, chosen)
 
 
 def forget_between(change: Change, start: datetime, end: datetime) -> None:
     written = (h for h in change.shelf.lineage.headers.values() if h.layer in _WRITTEN and start <= h.at < end)
     _forget(change, {header.id for header in written})
+    change.destroy_threads(change.thread_marks((start, end)))
 
 
 def forget_mentions(change: Change, value: str, redactor: Redactor, threads: Collection[str]) -> None:
     """Every record that holds the value, as a placeholder or as words. `threads` are those that hold it too."""
-    shelf, words = change.shelf, Values("forget", {value: ""})
+    shelf, holds = change.shelf, mention_of(value)
     named = {*other_values_in(value, shelf.register, redactor), *shelf.register.candidates(value)}
     named |= {known for each in shelf.placeholders if (known := shelf.register.exactly(each.type, value))}
-    mentions = (
-        record
-        for record in shelf.records.values()
-        if record.header.layer in _WRITTEN
-        and (
-            not named.isdisjoint(record.content.text.placeholders)
-            or any(words.find(Normalised(record.content.text.text).text))
-        )
-    )
-    # A statement goes alone: its fact's other wordings may not mention the value.
-    _forget(change, {record.id for record in mentions}, replies=False)
+    named |= {record.content.placeholder for record in shelf.records.values() if holds(record.content.value)}
+    written = [record for record in shelf.records.values() if record.header.layer in _WRITTEN]
+    chosen = {r.id for r in written if not named.isdisjoint(r.content.text.placeholders) or holds(r.content.text.text)}
+    # An entry may also state an allergy. It is then cut down to such statements, which stand.
+    spared: defaultdict[str, list[Redacted]] = defaultdict(list)
+    for statement in (record for record in written if record.id not in chosen):
+        for source in chosen.intersection(statement.header.sources):
+            spared[source].append(statement.content.text)
+    for source, texts in spared.items():
+        change.revise(shelf.records[source], Redacted.lines(texts))
+    _forget(change, chosen - spared.keys(), replies=False, revised=spared)
     change.destroy_threads(map(shelf.subject.thread_mark, threads))
 
 
-def _forget(change: Change, chosen: set[str], *, replies: bool = True) -> None:
+def mention_of(value: str) -> Callable[[str], bool]:
+    """Tells whether a text holds the value as whole words, whatever their case, accents and spacing."""
+
+    def plain(text: str) -> str:
+        letters = unicodedata.normalize("NFD", Normalised(text).text)
+        return " ".join(re.sub(r"[\u0300-\u036f]", "", letters).split())
+
+    words = Values("forget", {plain(value): ""})
+    return lambda text: any(words.find(plain(text)))
+
+
+def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: Collection[str] = ()) -> None:
     shelf = change.shelf
     quoted: defaultdict[str, list[Record]] = defaultdict(list)
     for statement in (record for id_ in chosen if (record := shelf.records.get(id_)) and record.header.layer == "fact"):
-        for source in set(statement.header.sources) & shelf.records.keys() - chosen:
+        for source in set(statement.header.sources) & shelf.records.keys() - chosen - set(revised):
             quoted[source].append(statement)
     repeating = set(_replies_repeating(shelf, chosen, quoted)) if replies else set()
     for source, statements in quoted.items():
@@ -107,12 +124,17 @@ def _replies_repeating(shelf: Shelf, chosen: Collection[str], sources: Collectio
     threads = set()  # in which it has come up, so that any later reply there could see it
     for record in sorted(shelf.records.values(), key=lambda record: record.header.position):
         if record.id not in seen and _is_reply(record):
-            could_see = record.header.thread in threads or not seen.isdisjoint(record.content.saw)
+            could_see = _conversation(record) in threads or not seen.isdisjoint(record.content.saw)
             if could_see and _repeats(set(terms_of(record.content.text)), topics_with):
                 seen.add(record.id)
                 yield record.id
         if record.id in seen and record.header.layer == "journal":
-            threads.add(record.header.thread)
+            threads.add(_conversation(record))
+
+
+def _conversation(record: Record) -> object:
+    """With no thread, only what was recorded together is known to be one."""
+    return record.header.thread or record.header.at
 
 
 def _is_reply(record: Record) -> bool:
@@ -120,4 +142,8 @@ def _is_reply(record: Record) -> bool:
 
 
 def _repeats(terms: set[str], topics_with: Mapping[str, list[set[str]]]) -> bool:
-    return any(len(topic & terms) >= min(3, len(topic) / 2) for term in terms for topic in topics_with.get(term, ()))
+    return any(
+        len(topic & terms) >= min(3, len(topic) / 2, len(terms) / 2)
+        for term in terms
+        for topic in topics_with.get(term, ())
+    )

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from bisect import insort
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -28,19 +29,22 @@ class Directory:
     """A shelf's items by the digests of their labels as given, since labels are redacted too."""
 
     def __init__(self) -> None:
-        self.items: dict[str, Record] = {}
-        self.by_labels: dict[tuple[str | None, tuple[str, ...]], Record] = {}
+        # There are several versions only while older ones are hidden or under a legal hold.
+        self.versions: dict[tuple[str | None, tuple[str, ...]], list[Record]] = {}
 
     def add(self, record: Record) -> None:
-        if record.header.layer == "item" and not record.header.hidden:
-            self.items[record.id] = self.by_labels[record.content.scope, record.content.digests] = record
+        if record.header.layer == "item":
+            versions = self.versions.setdefault((record.content.scope, record.content.digests), [])
+            insort(versions, record, key=lambda each: each.header.position)
 
     def remove(self, record: Record) -> None:
-        if (
-            self.items.pop(record.id, None)
-            and self.by_labels.get(key := (record.content.scope, record.content.digests)) is record
-        ):
-            del self.by_labels[key]
+        if record.header.layer == "item":
+            self.versions[key := (record.content.scope, record.content.digests)].remove(record)
+            if not self.versions[key]:
+                del self.versions[key]
+
+    def newest(self) -> Iterator[Record]:
+        return (versions[-1] for versions in self.versions.values())
 
 
 def put(
@@ -81,7 +85,8 @@ def put(
             change.gate.admit([draft], redaction, Origin(now, scope=settings.scope))
         if old:
             change.soft = change.shelf.subject.on_hold
-            change.destroy([old.id])
+            versions = change.shelf.index(Directory).versions[old.content.scope, old.content.digests]
+            change.destroy([each.id for each in versions])
     if old:
         store.clearing.run(subject.id)
 
@@ -94,9 +99,7 @@ def find(shelf: Shelf, labels: Sequence[str], scope: str | None) -> Record | Non
 def under(shelf: Shelf, prefix: Sequence[str], scope: str | None) -> list[Record]:
     """The live items whose namespace begins with a prefix."""
     digests, size = _digests(shelf.subject, prefix), len(prefix)
-    records = (
-        r for r in shelf.index(Directory).items.values() if len(r.content.digests) > size and shelf.shows(r, scope)
-    )
+    records = (r for r in shelf.index(Directory).newest() if len(r.content.digests) > size and shelf.shows(r, scope))
     by_shown = any("[" in label for label in prefix)
     return [
         r for r in records if r.content.digests[:size] == digests or (by_shown and _shown(r)[:size] == list(prefix))
@@ -111,11 +114,11 @@ def open_item(shelf: Shelf, record: Record, scope: str | None) -> tuple[list[str
 
 def _own(shelf: Shelf, labels: Sequence[str], scope: str | None) -> Record | None:
     directory = shelf.index(Directory)
-    if (record := directory.by_labels.get((scope, _digests(shelf.subject, labels)))) or not any(
-        "[" in each for each in labels
-    ):
-        return record
-    return next((r for r in directory.items.values() if r.content.scope == scope and _shown(r) == list(labels)), None)
+    if versions := directory.versions.get((scope, _digests(shelf.subject, labels))):
+        return versions[-1]
+    if not any("[" in label for label in labels):
+        return None
+    return next((r for r in directory.newest() if r.content.scope == scope and _shown(r) == list(labels)), None)
 
 
 def _shown(record: Record) -> list[str]:

@@ -172,7 +172,8 @@ class User:
     def restore(self, record_id: str | None = None, *, thread: str | None = None) -> dict[str, int]:
         """Bring back what has expired or was hidden, while its grace lasts: a record, a thread, or else all of it.
 
-        What had expired starts its time anew. Returns the counts by layer.
+        What was hidden together comes back together, and what had expired starts its time anew.
+        Returns the counts by layer.
         """
         with suppress(Erased):
             if subject := self._store.find(self._id):
@@ -208,10 +209,9 @@ class User:
         self._store.consent.set(self._id, given=True)
 
     def limit(self, **policies: Policy) -> None:
-        """Give this user stricter policies, as in `limit(journal=Policy(keep=timedelta(7)))`."""
-        limits = policy.as_limits(policies)
+        """Give this user stricter policies, as in `limit(journal=Policy(keep=timedelta(7)))`; or none, to clear."""
         with suppress(Erased), self._store.change(self._store.find_or_create(self._id), "limit") as change:
-            change.set(limits=limits)
+            change.set(limits=policy.as_limits(policies, change.shelf.subject.limits))
 
     def legal_hold(self, *, on: bool = True) -> None:
         """Block all expiry and deletion for this user, or with `on=False` lift the block."""

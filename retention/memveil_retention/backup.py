@@ -102,6 +102,7 @@ def _delete_again(store: Store, connection: Connection, lines: Sequence[Line]) -
             rows, ids = SubjectRows(connection, subject), deleted[id_]
             if subject.id in ids:
                 rows.erase()
+                store.consent.after_erasure(connection, subject.digest, stop=False)
                 continue
             doomed = [sealed.header for sealed in rows.changed_since(0) if sealed.header.blob in ids]
             rows.destroy(doomed)

@@ -83,10 +83,13 @@ class Change:
         self.destroy_threads(header.thread for header in doomed if header.thread)
 
     def destroy_threads(self, marks: Iterable[str]) -> None:
+        """Destroy these threads' checkpoints, and drop the turns in flight there, which can see their text."""
         self._threads.update(marks)
+        self.refuse(self._threads)
 
-    def thread_marks(self) -> list[str]:
-        return [row.mark for row in self._rows.threads()]
+    def thread_marks(self, between: tuple[datetime, datetime] | None = None) -> list[str]:
+        """Of every thread, or of those that may have been in use during a span."""
+        return self._rows.thread_marks(between)
 
     def refuse(self, marks: Iterable[str]) -> None:
         """Leave a content-free mark that a record, message or thread was forgotten."""

@@ -57,8 +57,11 @@ class Errands:
             ]
             master = ring.current_master(connection)
         for row in rows:
+            user = master.open(row.user, binding(ring.store, row.id)).decode()
+            if getattr(self._store.find(user), "on_hold", False):
+                continue
             try:
-                self._erasers[row.name](master.open(row.user, binding(ring.store, row.id)).decode())
+                self._erasers[row.name](user)
             except Exception as error:  # noqa: BLE001 - an app's function may raise anything, and name the user in it
                 log.warning(
                     "memveil: erasing from %s failed (%s). The next sweep tries again.", row.name, type(error).__name__

@@ -13,6 +13,7 @@ from memveil_retention.record import Header
 from memveil_retention.schema import forgotten, headers, purges, subjects, threads
 from memveil_retention.subject import Sealed, Subject
 
+TOUCH_EVERY = timedelta(minutes=1)  # how stale a thread's time of last use may be
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TICK = timedelta(microseconds=1)
 
@@ -67,6 +68,12 @@ class SubjectRows:
 
     def threads(self) -> Sequence[Row[Any]]:
         return self._connection.execute(select(threads).where(threads.c.subject == self._subject.id)).all()
+
+    def thread_marks(self, between: tuple[datetime, datetime] | None) -> list[str]:
+        def overlaps(row: Row[Any]) -> bool:
+            return not between or (moment(row.created) < between[1] and between[0] < moment(row.used) + TOUCH_EVERY)
+
+        return [row.mark for row in self.threads() if overlaps(row)]
 
     def hide_threads(self, marks: Collection[str], at: datetime) -> int:
         chosen = [row.id for row in self.threads() if row.mark in marks and row.hidden is None]

@@ -115,14 +115,14 @@ class Retention:
         return replace(self, **{layer: getattr(self, layer).at_most(**own) for layer, own in spans.items()})
 
 
-def as_limits(policies: Mapping[str, Policy]) -> str:
-    """One user's policies, as the key store keeps them."""
+def as_limits(policies: Mapping[str, Policy], earlier: str) -> str:
+    """One user's policies, laid over their earlier ones, as the key store keeps them. None at all clears them."""
     _check(policies)
     seconds = {
         layer: {n: span.total_seconds() for n, span in vars(p).items() if span is not None}
         for layer, p in policies.items()
     }
-    return json.dumps(seconds) if seconds else ""
+    return json.dumps(json.loads(earlier or "{}") | seconds) if seconds else ""
 
 
 def _check(policies: Mapping[str, Policy]) -> None:

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from memveil_retention.cipher import Key, Unreadable, binding, new_id
 from memveil_retention.errors import Erased, OnHold, StoreError
-from memveil_retention.key_store import SubjectRows, moment, thread_is_past, ticks
+from memveil_retention.key_store import TOUCH_EVERY, SubjectRows, moment, thread_is_past, ticks
 from memveil_retention.policy import NO_EXPIRY, Policy, Retention
 from memveil_retention.schema import threads
 from memveil_retention.subject import Subject
@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 EMBEDDED, FOREIGN = "thread", "foreign-thread"  # whether its checkpoints are in the data store or the app's saver
 
-_TOUCH_EVERY = timedelta(minutes=1)
 _BY_DIGEST = select(threads).where(threads.c.digest == bindparam("wanted"))
 _STANDS = select(threads.c.id).where(threads.c.id == bindparam("wanted"))
 
@@ -87,7 +86,7 @@ class Threads:
         return Thread(subject.store, id_, name, subject.id, kind, key, now, expired=False)
 
     def touch(self, thread: Thread) -> None:
-        if (now := self._store.now()) - thread.used >= _TOUCH_EVERY:
+        if (now := self._store.now()) - thread.used >= TOUCH_EVERY:
             with self._store.keys.write() as connection:
                 connection.execute(update(threads).where(threads.c.id == thread.id), {"used": ticks(now)})
 
@@ -101,6 +100,14 @@ class Threads:
                 SubjectRows(connection, subject).destroy_threads([subject.thread_mark(thread.name)])
                 self._store.audit.append(connection, "forget", subject, {"thread": 1})
         self._store.clearing.run(thread.subject)
+
+    def make_way(self, thread: Thread) -> None:
+        """Free the name of a thread that has ended. Under a legal hold it is kept, nameless."""
+        try:
+            self.destroy(thread)
+        except OnHold:
+            with self._store.keys.write() as connection:
+                connection.execute(update(threads).where(threads.c.id == thread.id), {"digest": new_id()})
 
     def is_overdue(self, row: Row[Any], retention: Retention) -> bool:
         return thread_is_past(Policy.purges, row, retention.thread, self._store.now())

@@ -7,6 +7,7 @@ from support import ROOT, in_new_process, journal
 def test_kills_at_seeded_moments():
     done = subprocess.run([sys.executable, ROOT / "benchmarks/crashes.py", "15"], capture_output=True, text=True)
     assert "15 kills, no fault" in done.stdout, done.stderr
+    assert any(step in done.stdout for step in ["consolidate", "sweep", "erase", "rotate"])
 
 
 def test_a_full_disk_gives_a_clear_error_and_a_sound_store(open_memory, folder):

@@ -215,3 +215,63 @@ def test_an_edit_or_a_gap_in_the_audit_log_shows(memory, alice, folder, damage, 
     query(folder / "keys/keys.db", "UPDATE keyring SET audit_head = ''")
     alice.record(["later"])
     assert not memory.verify().sound
+
+
+def test_a_turn_in_flight_does_not_repeat_what_was_forgotten_from_its_thread(memory, alice):
+    agent = Agent(memory, memory.checkpointer())
+    agent.say("The zebra merger is off", thread="t")
+    agent.reply = lambda: alice.forget(alice.recall("zebra")[0].id) and "The zebra merger is off"
+    agent.say("Repeat that", thread="t")
+    assert "zebra" not in exported(alice)
+
+
+def test_a_mention_is_found_in_the_vault_and_across_lines_and_spares_other_facts(memory, alice):
+    alice.record(["Always ship to 12 Baker Street, London. I am allergic to peanuts."])
+    alice.pause()
+    Agent(memory, memory.checkpointer()).say("notes:\nbaker\nstreet")
+    assert alice.forget(mentioning="Baker Street").deleted["thread"] == 1
+    assert journal(alice) == facts(alice) == ["I am allergic to peanuts"]
+    assert alice.export()["vault"] == []
+
+
+@pytest.mark.parametrize("what", ["span", "vault"])
+def test_the_checkpoints_that_hold_it_go_too(memory, alice, clock, what):
+    agent = Agent(memory, memory.checkpointer())
+    agent.say("Hello", thread="earlier")
+    clock.advance(days=1)
+    if what == "span":
+        alice.pause()
+    agent.say("Call me Sam", thread="t")
+    alice.forget(**{"between": (clock(), clock() + timedelta(1))} if what == "span" else {"layer": "vault"})
+    assert [thread["thread"] for thread in alice.export()["thread"]] == ["earlier"]
+
+
+def test_a_short_reply_that_repeats_a_long_fact_goes(agent, alice):
+    fact = alice.remember("I am allergic to peanuts and shellfish and sesame seeds")
+    agent.reply = "Avoid peanuts."
+    agent.say("Dinner?")
+    alice.forget(fact.id)
+    assert journal(alice) == ["Dinner?"]
+
+
+def test_a_restored_item_does_not_shadow_a_newer_one(memory, alice):
+    store = memory.store()
+    store.put(("alice",), "k", {"n": 1})
+    alice.legal_hold()
+    store.put(("alice",), "k", {"n": 2})
+    alice.legal_hold(on=False)
+    alice.restore()
+    assert [item.value for item in store.search(("alice",))] == [{"n": 2}]
+    store.delete(("alice",), "k")
+    assert alice.export()["item"] == []
+
+
+def test_under_a_hold_a_hidden_thread_makes_way_and_is_kept(memory, alice):
+    agent = Agent(memory, memory.checkpointer())
+    agent.say("one", thread="t")
+    alice.forget(thread="t", soft=True)
+    alice.legal_hold()
+    agent.say("two", thread="t")
+    assert agent.prompt[-1].text == "two"
+    alice.legal_hold(on=False)
+    assert alice.erase().deleted["thread"] == 2

@@ -110,3 +110,13 @@ def test_a_backup_overwrites_nothing_and_keeps_keys_and_data_apart(memory, folde
     ]:
         with pytest.raises(StoreError):
             call()
+
+
+def test_a_restore_does_not_revive_an_erased_users_consent(open_memory, places, tmp_path):
+    memory = open_memory(opt_in=True)
+    memory.user("alice").resume()
+    memory.user("alice").record(["one"])
+    memory.backup(**places)
+    memory.user("alice").erase()
+    Memory.restore(tmp_path / "restored", **places)
+    assert open_memory(location=tmp_path / "restored", opt_in=True).user("alice").record(["two"]) == []

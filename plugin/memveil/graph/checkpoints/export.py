@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import BaseMessage
 
+from memveil.forgetting import mention_of
 from memveil.messages import role_of, text_of, to_json
 from memveil_redaction import Redactor
-from memveil_redaction.detectors.custom import Values
-from memveil_redaction.normalise import Normalised
 from memveil_redaction.redacted import Placeholder
 from memveil_redaction.redactor import Passage
 from memveil_redaction.register import Register
@@ -49,10 +49,11 @@ def export_thread(
 
 def may_mention(thread: Thread, savers: Sequence[Checkpointer], value: str) -> bool:
     """Whether any checkpoint of a thread holds a value. One that can't be read may."""
-    words, was_read = Values("forget", {value: ""}), False
+    holds, was_read = mention_of(value), False
     for stored in (each for saver in savers for each in saver.list({"configurable": {"thread_id": thread.name}})):
         was_read = True
-        if any(words.find(Normalised(to_json([stored.checkpoint["channel_values"], stored.pending_writes])).text)):
+        written = to_json([stored.checkpoint["channel_values"], stored.pending_writes])
+        if holds(re.sub(r"\\+[nrt]", " ", written)):
             return True
     return not was_read
 

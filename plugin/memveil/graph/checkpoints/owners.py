@@ -55,7 +55,7 @@ class Owners:
             held = self._runs.held(outer)  # a graph that a node invokes on a thread of its own is part of its run
         owner = held.subject if held else None
         if thread and thread.expired:
-            self._store.threads.destroy(thread)
+            self._store.threads.make_way(thread)
             owner, thread = thread.subject, None
         try:
             thread = thread or self._checked(run, self._create(run, self._subject(run, owner)))
