@@ -9,8 +9,10 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import ExitStack
 
 from langgraph.graph import START, StateGraph
+from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 
 from memveil import Memory, MemoryState, Redactor
@@ -42,34 +44,35 @@ def sentence():
     return random.choice(FRAMES).format(random.choice(THINGS), random.randrange(1000))
 
 
-def measure(entries, folder):
-    key = os.urandom(32)
-    with Memory(folder, key=key, ledger=f"{folder}/ledger", redactor=Redactor(entity_model=None)) as filling:
+def prepare(entries, stack):
+    """Fill a store and a peer, and return a function that times one turn on each."""
+    folder = stack.enter_context(tempfile.TemporaryDirectory())
+    options = {"key": os.urandom(32), "ledger": f"{folder}/ledger"}
+    with Memory(folder, redactor=Redactor(entity_model=None), **options) as filling:
         filling.user("alice").record(
             ["Keep answers short. I prefer aisle seats.", *(sentence() for _ in range(entries))]
         )
-    with (
-        Memory(folder, key=key, ledger=f"{folder}/ledger") as memory,
-        SqliteStore.from_conn_string(f"{folder}/peer.db") as peer,
-    ):
-        for n in range(entries):
-            peer.put(("alice",), f"old{n}", {"text": sentence()})
+    memory = stack.enter_context(Memory(folder, **options))
+    peer = stack.enter_context(SqliteStore.from_conn_string(f"{folder}/peer.db"))
+    peer.setup()
+    peer.batch([PutOp(("alice",), f"old{n}", {"text": sentence()}) for n in range(entries)])
 
-        def agent(state):
-            timed("all", memory.prompt)(state)
-            return {"messages": [("assistant", "I looked it up, and it is on the list for next week.")]}
+    def agent(state):
+        timed("all", memory.prompt)(state)
+        return {"messages": [("assistant", "I looked it up, and it is on the list for next week.")]}
 
-        ours = [(name, timed("all", getattr(memory, name))) for name in ["inject", "flush", "consolidate"]]
-        builder = StateGraph(MemoryState).add_sequence([ours[0], ("agent", agent), *ours[1:]])
-        graph, turns = builder.add_edge(START, "inject").compile(), []
-        for n in range(TURNS + 10):
-            spent.clear()
-            graph.invoke({"messages": [sentence()]}, {"configurable": {"user_id": "alice", "thread_id": f"t{n // 10}"}})
-            timed("SqliteStore", peer.search)(("alice",))
-            timed("SqliteStore", peer.put)(("alice",), f"new{n}", {"text": sentence()})
-            turns.append({**spent, "storage": spent["all"] - spent["redaction"] - spent["recall"]})
-    cuts = [statistics.quantiles([turn[part] * 1000 for turn in turns[10:]], n=100) for part in PARTS]
-    print(f"| {entries:,} |", *(f"{cut[49]:.1f} / {cut[98]:.1f} |" for cut in cuts))
+    ours = [(name, timed("all", getattr(memory, name))) for name in ["inject", "flush", "consolidate"]]
+    builder = StateGraph(MemoryState).add_sequence([ours[0], ("agent", agent), *ours[1:]])
+    graph = builder.add_edge(START, "inject").compile()
+
+    def turn(n, text):
+        spent.clear()
+        graph.invoke({"messages": [text]}, {"configurable": {"user_id": "alice", "thread_id": f"t{n // 10}"}})
+        timed("SqliteStore", peer.search)(("alice",))
+        timed("SqliteStore", peer.put)(("alice",), f"new{n}", {"text": text})
+        return {**spent, "storage": spent["all"] - spent["redaction"] - spent["recall"]}
+
+    return turn
 
 
 def import_seconds():
@@ -82,8 +85,13 @@ random.seed(0)
 Redactor._redact_turn = timed("redaction", Redactor._redact_turn)
 nodes.choose, nodes.block = timed("recall", nodes.choose), timed("recall", nodes.block)
 print("ms a turn, median / 99th percentile\n| entries |", *(f"{part} |" for part in PARTS), "\n" + "|---" * 6 + "|")
-for size in [100, 10_000]:
-    with tempfile.TemporaryDirectory() as scratch:
-        measure(size, scratch)
+with ExitStack() as stack:
+    stores = {size: prepare(size, stack) for size in [100, 10_000]}
+    texts = [sentence() for _ in range(TURNS + 10)]
+    # Turn about, so that both sizes meet the same machine. The first ten turns warm up.
+    turns = [{size: turn(n, text) for size, turn in stores.items()} for n, text in enumerate(texts)][10:]
+for size in stores:
+    cuts = [statistics.quantiles([turn[size][part] * 1000 for turn in turns], n=100) for part in PARTS]
+    print(f"| {size:,} |", *(f"{cut[49]:.1f} / {cut[98]:.1f} |" for cut in cuts))
 print(f"import memveil after LangGraph: {import_seconds():.2f} s")
 print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.0f} MB")

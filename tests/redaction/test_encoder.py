@@ -38,6 +38,12 @@ def test_a_folder_stands_in_for_the_hub(tmp_path, monkeypatch):
     assert Redactor(entity_model=tmp_path).redact("Then Ingrid Halvorsen left.").text == "Then [PERSON_1] left."
 
 
+def test_another_model_from_the_hub_with_no_tokenizer_file(tmp_path, monkeypatch):
+    monkeypatch.setenv("MEMVEIL_MODELS", str(tmp_path))
+    redactor = Redactor(entity_model="dslim/bert-base-NER")
+    assert redactor.redact("Then Ingrid Halvorsen left Oslo.").text == "Then [PERSON_1] left Oslo."
+
+
 def test_a_model_that_cannot_be_loaded_names_the_remedy(tmp_path, open_memory):
     for name in ["model.onnx", "config.json", "tokenizer.json"]:
         (tmp_path / name).write_text("damaged")

@@ -96,8 +96,10 @@ def _on_hub(repository: str, revision: str) -> _Files:
             # With no network this fails at once, where a download would retry for half a minute.
             get_hf_file_metadata(hf_hub_url(repository, name, revision=revision))
             return Path(hf_hub_download(repository, name, revision=revision))
-        except errors.RemoteEntryNotFoundError:
-            return None
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code == 404:  # a mirror may not say which kind
+                return None
+            raise
 
     return file
 
@@ -110,7 +112,9 @@ def _convert(files: _Files, target: Path) -> Path:
     def required(name: str) -> Path:
         if path := files(name):
             return path
-        raise DetectorError(f"The model has no {name}. Use one that has it; pickled weights are never loaded.")
+        raise DetectorError(
+            f"The model has no {name}. Check its name, or use one that has it; pickled weights are never loaded."
+        )
 
     target.mkdir()
     config = Path(shutil.copyfile(required("config.json"), target / "config.json"))
