@@ -108,7 +108,8 @@ class Entities:
 
     def _recased(self, text: str, start: int, end: int) -> list[_Word]:
         words = [_Word(*m.span(), m[0], m[0], index == 0) for index, m in enumerate(WORD.finditer(text, start, end))]
-        careless = not any(word.given.istitle() and len(word.given) > 2 for word in words[1:])
+        # Capitals say nothing where the writer used none, or where the model reads none.
+        careless = not self._tagger.knows("The") or not any(w.given.istitle() and len(w.given) > 2 for w in words[1:])
         for before, word in pairwise([None, *words]):
             if not word or (before and before.given.lower() in LEXICON.words("determiners")):  # a potter
                 continue
