@@ -75,8 +75,9 @@ def mention_of(value: str) -> Callable[[str], bool]:
 def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: Collection[str] = ()) -> None:
     shelf = change.shelf
     quoted: defaultdict[str, list[Record]] = defaultdict(list)
+    to_cut = shelf.records.keys() - chosen - set(revised)
     for statement in (record for id_ in chosen if (record := shelf.records.get(id_)) and record.header.layer == "fact"):
-        for source in set(statement.header.sources) & shelf.records.keys() - chosen - set(revised):
+        for source in to_cut.intersection(statement.header.sources):
             quoted[source].append(statement)
     repeating = set(_replies_repeating(shelf, chosen, quoted)) if replies else set()
     for source, statements in quoted.items():
@@ -94,9 +95,7 @@ def forget_thread(change: Change, thread: str) -> None:
 
 def leave_nothing_of_the_turn(change: Change, thread: str | None) -> None:
     """Destroy a thread's checkpoints, and drop what its run in flight would write."""
-    mark = change.shelf.subject.thread_mark(thread or "")
-    change.destroy_threads([mark])
-    change.refuse([mark])
+    change.destroy_threads([change.shelf.subject.thread_mark(thread or "")])
 
 
 def restore(change: Change, id_: str | None, thread: str | None) -> None:

@@ -84,8 +84,9 @@ class Change:
 
     def destroy_threads(self, marks: Iterable[str]) -> None:
         """Destroy these threads' checkpoints, and drop the turns in flight there, which can see their text."""
-        self._threads.update(marks)
-        self.refuse(self._threads)
+        doomed = set(marks)
+        self._threads |= doomed
+        self.refuse(doomed)
 
     def thread_marks(self, between: tuple[datetime, datetime] | None = None) -> list[str]:
         """Of every thread, or of those that may have been in use during a span."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from stdnum import luhn
 from stdnum.cn import ric
@@ -64,8 +65,14 @@ class Numbers:
 
 def _in_digits(text: str) -> str:
     """Numbers that are dictated a character to a digit, in digits."""
-    digits = {word[0]: word[1] for word in LEXICON.words("spoken_digits")}
-    return re.sub(f"[{''.join(sorted(digits))}]{{7,}}", lambda run: "".join(map(digits.__getitem__, run[0])), text)
+    runs, digits = _spoken_digits()
+    return runs.sub(lambda run: run[0].translate(digits), text)
+
+
+@cache
+def _spoken_digits() -> tuple[re.Pattern[str], dict[int, str]]:
+    digits = {ord(word[0]): word[1] for word in LEXICON.words("spoken_digits")}
+    return re.compile(f"[{''.join(map(chr, digits))}]{{7,}}"), digits
 
 
 def _whole(text: str, start: int, end: int, label: Label) -> Span | None:
