@@ -53,6 +53,8 @@ def prepare(entries, stack):
             ["Keep answers short. I prefer aisle seats.", *(sentence() for _ in range(entries))]
         )
     memory = stack.enter_context(Memory(folder, **options))
+    memory.user("alice").recall("make the vectors")
+    memory.user("alice").consolidate()
     peer = stack.enter_context(SqliteStore.from_conn_string(f"{folder}/peer.db"))
     peer.setup()
     peer.batch([PutOp(("alice",), f"old{n}", {"text": sentence()}) for n in range(entries)])
@@ -83,7 +85,8 @@ def import_seconds():
 PARTS = ["all", "redaction", "storage", "recall", "SqliteStore"]
 random.seed(0)
 Redactor._redact_turn = timed("redaction", Redactor._redact_turn)
-nodes.choose, nodes.block = timed("recall", nodes.choose), timed("recall", nodes.block)
+for step in ["prepare", "choose", "block"]:
+    setattr(nodes, step, timed("recall", getattr(nodes, step)))
 print("ms a turn, median / 99th percentile\n| entries |", *(f"{part} |" for part in PARTS), "\n" + "|---" * 6 + "|")
 with ExitStack() as stack:
     stores = {size: prepare(size, stack) for size in [100, 10_000]}

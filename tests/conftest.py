@@ -4,7 +4,7 @@ import sqlite3
 import pytest
 from hypothesis import settings
 
-from memveil import Memory, Retention
+from memveil import Memory, Retention, Throttle
 from ollama_server import serve
 from support import Agent, Clock
 
@@ -52,7 +52,13 @@ def open_memory(folder, clock):
     def open_(**options):
         opened.append(
             Memory(
-                options.pop("location", folder), **{"clock": clock, "retention": Retention(sweep_every=None), **options}
+                options.pop("location", folder),
+                **{
+                    "clock": clock,
+                    "retention": Retention(sweep_every=None),
+                    "throttle": Throttle(idle=None),
+                    **options,
+                },
             )
         )
         return opened[-1]

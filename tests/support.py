@@ -4,6 +4,7 @@ import json
 import sqlite3
 import subprocess
 import sys
+import time
 import uuid
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -90,7 +91,7 @@ def user_says(text):
 
 def exported(user):
     """A user's export as text, less the random ids and times in which any short value may turn up."""
-    noise = {"id", "at", "sources"}
+    noise = {"id", "at", "since", "sources"}
     without = json.loads(json.dumps(user.export()), object_hook=lambda o: {k: o[k] for k in o.keys() - noise})
     return json.dumps(without, ensure_ascii=False)
 
@@ -124,3 +125,11 @@ def in_new_process(code, *arguments, **options):
     done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.02)
+    return result

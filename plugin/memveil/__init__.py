@@ -5,11 +5,23 @@ from memveil.graph.guard import UnfinishedCall
 from memveil.graph.state import MemoryState
 from memveil.memory import Memory
 from memveil.messages import relayed
-from memveil.results import Entry, Fact, Hit
+from memveil.results import Block, Consolidation, Entry, Fact, Hit, Line, Summary
+from memveil.settings import Throttle
 from memveil.user import User
-from memveil_redaction import Detector, DetectorError, InputError, MemveilError, Ollama, Redacted, Redactor, Span
+from memveil_redaction import (
+    Detector,
+    DetectorError,
+    InputError,
+    MemveilError,
+    ModelError,
+    Ollama,
+    Redacted,
+    Redactor,
+    Span,
+)
 from memveil_retention import (
     AuditEvent,
+    Job,
     KeyService,
     MasterKeyError,
     Passphrase,
@@ -22,17 +34,22 @@ from memveil_retention import (
 
 __all__ = [
     "AuditEvent",
+    "Block",
+    "Consolidation",
     "Detector",
     "DetectorError",
     "Entry",
     "Fact",
     "Hit",
     "InputError",
+    "Job",
     "KeyService",
+    "Line",
     "MasterKeyError",
     "Memory",
     "MemoryState",
     "MemveilError",
+    "ModelError",
     "Ollama",
     "Passphrase",
     "Policy",
@@ -43,6 +60,8 @@ __all__ = [
     "Retention",
     "Span",
     "StoreError",
+    "Summary",
+    "Throttle",
     "UnfinishedCall",
     "User",
     "Verification",

@@ -1,5 +1,6 @@
 """All that is readable about one user, ready for JSON."""
 
+from datetime import datetime
 from typing import Any
 
 from memveil.facts.index import live_facts
@@ -10,10 +11,11 @@ from memveil_retention.shelf import Shelf
 
 def export(shelf: Shelf | None) -> dict[str, list[dict[str, Any]]]:
     if shelf is None:
-        return {"journal": [], "fact": [], "vault": [], "item": []}
+        return {"journal": [], "summary": [], "fact": [], "vault": [], "item": []}
     return {
         "journal": [_record(entry) | {"role": entry.content.kind} for entry in shelf.live("journal")],
-        "fact": [_fact(fact) for fact in live_facts(shelf)],
+        "summary": [_summary(summary) for summary in shelf.live("summary")],
+        "fact": [_fact(fact, shelf.now) for fact in live_facts(shelf)],
         "vault": [_record(kept) | {"value": kept.content.value} for kept in shelf.live("vault")],
         "item": [_record(item) for item in shelf.live("item")],
     }
@@ -26,12 +28,23 @@ def _record(record: Record) -> dict[str, Any]:
     return {"id": record.id, "at": record.header.at.isoformat(), "text": content.text.text, **filled}
 
 
-def _fact(merged: Merged) -> dict[str, Any]:
-    fact, standing = merged.fact(), {record.id for record in merged.standing}
-    others = [each.record for each in merged.statements if each.record.content.text.text != fact.text]
-    history = {
+def _summary(summary: Record) -> dict[str, Any]:
+    return _record(summary) | {"derived": True, "of": summary.content.kind, "sources": list(summary.header.sources)}
+
+
+def _fact(merged: Merged, now: datetime) -> dict[str, Any]:
+    held = merged.at(now)
+    fact, standing = (held or merged).fact, {each.id for each in (held or merged).standing}
+    others = [each.record for each in merged.statements if each.text != fact.text]
+    optional = {
+        "until": fact.until and fact.until.isoformat(),
+        "ended": not held,
+        "pending": merged.holds.record.header.status == "pending",
+        "pinned": fact.pinned,
+        "sensitive": list(fact.sensitive),
         "other_wordings": [_record(record) for record in others if record.id in standing],
         "replaced": [_record(record) for record in others if record.id not in standing],
     }
-    current = {"id": fact.id, "at": fact.at.isoformat(), "kind": fact.kind, "sources": list(fact.sources)}
-    return _record(merged.wording) | current | {name: records for name, records in history.items() if records}
+    current = {"id": fact.id, "text": fact.text, "since": fact.since.isoformat(), "at": fact.at.isoformat()}
+    about = {"kind": fact.kind, "by": fact.by, "sources": list(fact.sources)}
+    return _record((held or merged).wording.record) | current | about | {k: v for k, v in optional.items() if v}

@@ -1,29 +1,35 @@
 """What else must go when a user forgets something. The store follows lineage; this follows meaning."""
 
+from __future__ import annotations
+
 import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping
 from datetime import datetime
 from functools import reduce
+from typing import TYPE_CHECKING
 
+from memveil.conversations import conversation_of
 from memveil.facts.index import FactIndex
 from memveil.recall.mentions import other_values_in
 from memveil.recall.terms import terms_of
 from memveil_redaction import Redacted, Redactor
 from memveil_redaction.detectors.custom import Values
 from memveil_redaction.normalise import Normalised
-from memveil_retention.change import Change
 from memveil_retention.record import Record
 from memveil_retention.shelf import Shelf
 
-_WRITTEN = ("journal", "fact", "item")  # the rest goes when nothing uses it
+if TYPE_CHECKING:
+    from memveil_retention.change import Change
+
+_WRITTEN = ("journal", "summary", "fact", "item")  # the rest goes when nothing uses it
 
 
 def forget_records(change: Change, ids: Collection[str]) -> None:
     """An entry goes with its statements. A fact goes with its old versions, and is cut out of its entries."""
     shelf = change.shelf
-    facts = (f for f in shelf.index(FactIndex).merged if f.id in ids or any(s.record.id in ids for s in f.statements))
+    facts = filter(None, map(shelf.index(FactIndex).find, ids))
     _forget(change, {*ids, *(each.record.id for fact in facts for each in fact.statements)})
 
 
@@ -49,11 +55,12 @@ def forget_mentions(change: Change, value: str, redactor: Redactor, threads: Col
     named |= {known for each in shelf.placeholders if (known := shelf.register.exactly(each.type, value))}
     named |= {record.content.placeholder for record in shelf.records.values() if holds(record.content.value)}
     written = [record for record in shelf.records.values() if record.header.layer in _WRITTEN]
-    chosen = {r.id for r in written if not named.isdisjoint(r.content.text.placeholders) or holds(r.content.text.text)}
+    held = ((r.id, text) for r in written for text in (r.content.text, r.content.particulars.quote) if text)
+    chosen = {id_ for id_, text in held if not named.isdisjoint(text.placeholders) or holds(text.text)}
     # An entry may also state an allergy. It is then cut down to such statements, which stand.
     spared: defaultdict[str, list[Redacted]] = defaultdict(list)
     for statement in (record for record in written if record.id not in chosen):
-        for source in chosen.intersection(statement.header.sources):
+        for source in chosen.intersection(statement.header.sources) if statement.header.layer == "fact" else ():
             spared[source].append(statement.content.text)
     for source, texts in spared.items():
         change.revise(shelf.records[source], Redacted.lines(texts))
@@ -82,7 +89,11 @@ def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: 
     repeating = set(_replies_repeating(shelf, chosen, quoted)) if replies else set()
     for source, statements in quoted.items():
         entry = shelf.records[source]
-        change.revise(entry, reduce(Redacted.without, (each.content.text for each in statements), entry.content.text))
+        quotes = [each.content.particulars.quote or each.content.text for each in statements]
+        if entry.content.kind == "assistant":  # the question that the user said yes to
+            repeating.add(source)
+        elif any(quote.text in entry.content.text.text for quote in quotes):
+            change.revise(entry, reduce(Redacted.without, quotes, entry.content.text))
     change.forget(chosen | repeating)
 
 
@@ -114,7 +125,8 @@ def restore(change: Change, id_: str | None, thread: str | None) -> None:
 def _replies_repeating(shelf: Shelf, chosen: Collection[str], sources: Collection[str]) -> Iterator[str]:
     """Entries of the assistant or its tools that could see a doomed record, and say much of what it said."""
     doomed = shelf.lineage.with_derived(chosen)
-    topics = [set(terms_of(shelf.records[id_].content.text)) for id_ in doomed if id_ in shelf.records]
+    records = (record for id_ in doomed if (record := shelf.records.get(id_)))
+    topics = [set(terms_of(record.content.text)) for record in records if record.header.layer != "summary"]
     topics_with = defaultdict(list)
     for topic in topics:
         for term in topic:
@@ -123,17 +135,12 @@ def _replies_repeating(shelf: Shelf, chosen: Collection[str], sources: Collectio
     threads = set()  # in which it has come up, so that any later reply there could see it
     for record in sorted(shelf.records.values(), key=lambda record: record.header.position):
         if record.id not in seen and _is_reply(record):
-            could_see = _conversation(record) in threads or not seen.isdisjoint(record.content.saw)
+            could_see = conversation_of(record) in threads or not seen.isdisjoint(record.content.saw)
             if could_see and _repeats(set(terms_of(record.content.text)), topics_with):
                 seen.add(record.id)
                 yield record.id
         if record.id in seen and record.header.layer == "journal":
-            threads.add(_conversation(record))
-
-
-def _conversation(record: Record) -> object:
-    """With no thread, only what was recorded together is known to be one."""
-    return record.header.thread or record.header.at
+            threads.add(conversation_of(record))
 
 
 def _is_reply(record: Record) -> bool:

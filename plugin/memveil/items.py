@@ -32,6 +32,10 @@ class Directory:
         # There are several versions only while older ones are hidden or under a legal hold.
         self.versions: dict[tuple[str | None, tuple[str, ...]], list[Record]] = {}
 
+    @property
+    def size(self) -> int:
+        return 300 * len(self.versions)
+
     def add(self, record: Record) -> None:
         if record.header.layer == "item":
             versions = self.versions.setdefault((record.content.scope, record.content.digests), [])

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
 from memveil.facts import throttle
-from memveil.facts.extract import Claim, as_claim, extract
+from memveil.facts.curate import keep_together, known_fact
+from memveil.facts.drafts import draft_of
+from memveil.facts.extract import as_claim, extract
 from memveil.messages import Said
 from memveil.recall.prompt import readable
 from memveil.settings import Settings
+from memveil_redaction import InputError
 from memveil_redaction.redacted import Redacted
 from memveil_redaction.redactor import Passage
 from memveil_retention.gate import Draft, Origin
-from memveil_retention.record import Record
+from memveil_retention.record import Particulars, Record
 from memveil_retention.shelf import Shelf
 from memveil_retention.subject import Subject
 
@@ -67,21 +70,49 @@ def write_turn(store: Store, settings: Settings, subject: Subject, turn: Turn) -
             if _was_forgotten_meanwhile(turn, turn.messages[index], shelf):
                 change.refuse(filter(None, [marks[index]]))
             else:
-                drafts[index] = [*_drafts(turn.messages[index].role, text, marks[index], saw, settings)]
+                drafts[index] = [*_drafts(turn.messages[index].role, text, marks[index], saw, turn.origin, settings)]
         written = change.gate.admit([draft for group in drafts.values() for draft in group], redaction, turn.origin)
-        throttle.count_turn(change.counters, sum(texts[index].text.count("\n") + 1 for index in drafts))
+        if written:
+            throttle.count_turn(change.counters, sum(texts[index].text.count("\n") + 1 for index in drafts))
+            change.await_consolidation()
         entries = _already_there(marks, shelf)
     entries |= zip(drafts, (record for record in written if record.header.layer == "journal"), strict=True)
     return [entries[index] for index in sorted(entries)]
 
 
-def write_fact(store: Store, settings: Settings, subject: Subject, text: str, thread: str | None = None) -> Record:
+def write_fact(
+    store: Store,
+    settings: Settings,
+    subject: Subject,
+    text: str,
+    *,
+    thread: str | None = None,
+    particulars: Particulars | None = None,
+    replacing: str | None = None,
+) -> Record:
+    """Write a statement that has no entry. With `replacing`, it is the new version of that fact."""
+    if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_FACT:
+        raise InputError(f"A fact is a text of 1 to {LONGEST_FACT} characters. Use record() for longer ones.")
     with store.read(subject) as shelf:
         known_names = [shelf.register]
-    redaction = settings.redactor._redact_turn([Passage(text)], known_names)
+    redaction = settings.redactor._redact_turn([Passage(text.strip())], known_names)
     with store.change(subject) as change:
-        draft = _statement(as_claim(redaction.texts[0]), (), settings)
-        return change.gate.admit([draft], redaction, Origin(store.now(), thread, settings.scope))[0]
+        redacted, origin = redaction.texts[0], Origin(store.now(), thread, settings.scope)
+        old = None if replacing is None else known_fact(change.shelf, replacing, settings.scope)
+        if old:  # an edit keeps the meaning of the placeholders that it leaves in place
+            redacted = redacted.refer(old.text.placeholders)
+            origin = replace(origin, at=max(origin.at, old.holds.record.header.at), scope=old.holds.voice[0])
+            particulars = Particulars(by_agent=old.holds.voice[1], until=old.until)
+        if not (draft := draft_of(as_claim(redacted), (), origin.at, settings, particulars)):
+            raise InputError("This fact is about a matter that Memory(sensitive=…) drops. It was not stored.")
+        if old:
+            keep_together(change, old)
+            kind = old.kind if draft.kind == "note" else draft.kind
+            draft = replace(
+                draft, kind=kind, restates=old.id, agrees=draft.id, status="pinned" if old.is_pinned else None
+            )
+        change.await_consolidation()
+        return change.gate.admit([draft], redaction, origin)[0]
 
 
 def _is_new(mark: str | None, shelf: Shelf) -> bool:
@@ -102,16 +133,15 @@ def _was_forgotten_meanwhile(turn: Turn, said: Said, shelf: Shelf) -> bool:
     return said.role != "user" and any(shelf.forgotten.get(id_, 0) > turn.began for id_ in turn.saw)
 
 
-def _drafts(role: str, text: Redacted, mark: str | None, saw: Sequence[Record], settings: Settings) -> Iterator[Draft]:
+def _drafts(
+    role: str, text: Redacted, mark: str | None, saw: Sequence[Record], origin: Origin, settings: Settings
+) -> Iterator[Draft]:
     if role == "assistant":
         text = text.refer(each for record in saw for each in record.content.text.placeholders)
-    seen = () if role == "user" else tuple(record.id for record in saw)
+    # A summary is soon replaced, so its sources are noted instead.
+    behind = (record.header.sources if record.header.layer == "summary" else [record.id] for record in saw)
+    seen = () if role == "user" else tuple(dict.fromkeys(id_ for ids in behind for id_ in ids))
     entry = Draft(layer="journal", text=text, kind=role, mark=mark, saw=seen)
     yield entry
     if role == "user":
-        yield from (_statement(claim, (entry.id,), settings) for claim in extract(text))
-
-
-def _statement(claim: Claim, sources: tuple[str, ...], settings: Settings) -> Draft:
-    keep = claim.keep if settings.keep_requested else frozenset()
-    return Draft(layer="fact", text=claim.text, kind=claim.kind, sources=sources, keep=keep)
+        yield from filter(None, (draft_of(claim, [entry.id], origin.at, settings) for claim in extract(text)))

@@ -8,24 +8,26 @@ import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from memveil.graph.guard import Guard, UnfinishedCall
-from memveil.graph.nodes import Nodes
 from memveil.graph.requests import asks_to_erase, erase_if_confirmed
 from memveil.graph.runs import Runs
 from memveil.graph.state import ids_in, messages_in
 from memveil.graph.veil import Answer, Veil
-from memveil.settings import Retry, Settings, identifier
+from memveil.results import Block
+from memveil.settings import Handling, Retry, Settings, Throttle, identifier
 from memveil.user import User
-from memveil.worker import Worker
-from memveil_redaction import InputError, Redactor
-from memveil_retention import AuditEvent, KeyService, Retention, Verification
+from memveil_redaction import InputError, Ollama, Redactor
+from memveil_redaction.encoder import RERANKING_MODEL
+from memveil_retention import AuditEvent, Job, KeyService, Retention, Verification
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
+    from langchain_core.embeddings import Embeddings
+    from langchain_core.language_models import BaseChatModel
     from langchain_core.runnables import Runnable
     from langchain_core.tools import BaseTool
     from langgraph.checkpoint.base import BaseCheckpointSaver
@@ -49,6 +51,13 @@ class Memory:
         keystore: The folder of the key store, if not `location/keys`.
         redactor: What is scrubbed, and how.
         retention: How long each layer is kept, or a TOML file that says so.
+        model: A chat model, or an Ollama model's name, to find facts and write summaries. It gets redacted text.
+        embedder: LangChain `Embeddings` to use instead of the embedded model, or False to recall by keyword only.
+        reranker: True, or a cross-encoder's name or folder, to rerank the best matches.
+        throttle: When consolidation runs in the background.
+        sensitive: "keep", "ask" or "drop" facts of health, religion, sexuality and money; or a choice for each.
+        window: The most tokens of the conversation that `prompt` passes on; earlier turns are summarised.
+        background: False to leave jobs and sweeps to `memveil worker`.
         clock: Gives the time, as an aware datetime.
         scope: An agent's name. It reads its own records and unscoped ones; export and deletion span all scopes.
         messages_key: Where the graph's state keeps its messages.
@@ -68,6 +77,13 @@ class Memory:
         keystore: str | os.PathLike[str] | None = None,
         redactor: Redactor | None = None,
         retention: Retention | str | os.PathLike[str] | None = None,
+        model: BaseChatModel | Ollama | str | None = None,
+        embedder: Embeddings | Literal[False] | None = None,
+        reranker: bool | str = False,
+        throttle: Throttle | None = None,
+        sensitive: Handling | Mapping[str, Handling] = "keep",
+        window: int | None = None,
+        background: bool = True,
         clock: Callable[[], datetime] | None = None,
         scope: str | None = None,
         messages_key: str = "messages",
@@ -78,7 +94,12 @@ class Memory:
         opt_in: bool = False,
         ledger: str | os.PathLike[str] | None = None,
     ) -> None:
-        from memveil_retention.store import Store  # SQLAlchemy is slow to import
+        # SQLAlchemy and NumPy are slow to import.
+        from memveil.graph.nodes import Nodes
+        from memveil.llm import Llm
+        from memveil.recall.embedding import Embedding
+        from memveil.worker import Worker
+        from memveil_retention.store import Store
 
         self._settings = Settings(
             redactor=Redactor() if redactor is None else redactor,
@@ -88,11 +109,17 @@ class Memory:
             tool_excerpts=tool_excerpts or {},
             tool_retries=tool_retries or {},
             keep_requested=keep_requested,
+            throttle=Throttle() if throttle is None else throttle,
+            sensitive=sensitive,
+            window=window,
+            llm=None if model is None else Llm(model),
+            embedding=None if embedder is False else Embedding(embedder),
+            reranker=RERANKING_MODEL if reranker is True else os.fspath(reranker) if reranker else None,
         )
         self._store = Store(
             location, key=key, keystore=keystore, ledger=ledger, retention=retention, opt_in=opt_in, clock=clock
         )
-        self._worker = Worker(self._store)
+        self._worker = Worker(self._store, self._settings, active=background)
         self._runs = Runs(self._store)
         self._nodes = Nodes(self._store, self._settings, self._runs, self._worker)
         self._guard = Guard(self._store, self._settings, self._runs)
@@ -123,6 +150,10 @@ class Memory:
     async def aprompt(self, state: Any, system: str | SystemMessage | None = None) -> list[BaseMessage]:
         """`prompt` for an async node. It reads the store without blocking the event loop."""
         return await asyncio.to_thread(self.prompt, state, system)
+
+    def explain(self, state: Any) -> Block:
+        """In a node: this turn's block, and why each line is there."""
+        return self._nodes.blocks(self._messages(state), ids_in(state))[0]
 
     def wants_erasure(self, state: Any) -> bool:
         """A router: whether the user's own words in this turn ask to delete everything."""
@@ -189,6 +220,12 @@ class Memory:
         from memveil_retention.sweep import sweep
 
         return dict(sum(sweep(self._store, dry_run=dry_run), Counter[str]()))
+
+    def jobs(self, *, retry_parked: bool = False) -> list[Job]:
+        """The consolidations that are queued, running or parked. A job is parked after five failures."""
+        if retry_parked:
+            self._store.jobs.retry_parked()
+        return self._store.jobs.all()
 
     def on_erase(self, name: str, erase: Callable[[str], object] | None) -> None:
         """Add a store of the app's own to every erasure: `erase` gets the user's id. None removes it again.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from memveil_retention.record import Record
 
@@ -24,16 +25,61 @@ class Entry:
 
 @dataclass(frozen=True, kw_only=True)
 class Fact:
-    """Something that the user stated, in their own words.
+    """Something that the user stated or confirmed; or, with `by="agent"`, that the app says its agent did.
 
-    `sources` are the ids of the entries that state it, and `at` is when it was last stated.
+    `sources` are the ids of the entries that state it. It was first stated at `since` and last confirmed at `at`,
+    and ends at `until` if it is temporary. One that is not `resident` is left out of the prompt until it is needed.
     """
 
     id: str
     text: str = field(repr=False)
     kind: str
     sources: tuple[str, ...]
+    since: datetime
     at: datetime
+    until: datetime | None
+    confirmations: int
+    by: Literal["user", "agent"]
+    sensitive: tuple[str, ...] = field(repr=False)
+    pinned: bool
+    resident: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """A digest of some entries of a thread or of a day. It is derived, and is nobody's own word."""
+
+    id: str
+    text: str = field(repr=False)
+    of: str  # "thread" or "day"
+    thread: str | None = field(repr=False)
+    sources: tuple[str, ...]
+    at: datetime  # of its first entry
+
+    @classmethod
+    def _of(cls, record: Record) -> "Summary":
+        header, content = record.header, record.content
+        return cls(
+            id=header.id,
+            text=content.text.text,
+            of=content.kind,
+            thread=content.thread,
+            sources=header.sources,
+            at=header.at,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consolidation:
+    """What one run did, in counts of statements. With an `error` the run stopped there, and is queued again."""
+
+    added: int = 0
+    merged: int = 0
+    replaced: int = 0
+    demoted: int = 0
+    dropped: int = 0
+    summaries: int = 0
+    error: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,3 +91,21 @@ class Hit:
     layer: str
     sources: tuple[str, ...]
     at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """A line of the memory block, with the id of the fact, entry or summary that it shows, and why it is there."""
+
+    id: str
+    section: str
+    text: str = field(repr=False)
+    why: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Block:
+    """What the model reads. Unlike other results, it holds the values that the model is shown."""
+
+    text: str = field(repr=False)
+    lines: tuple[Line, ...]

@@ -2,14 +2,41 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal, get_args
+from datetime import timedelta
+from typing import TYPE_CHECKING, Literal, get_args
 from uuid import UUID
 
+from memveil.facts.reading import TAGS, plain, tags_of
 from memveil_redaction import InputError, Redactor
+
+if TYPE_CHECKING:
+    from memveil.llm import Llm
+    from memveil.recall.embedding import Embedding
 
 _LEAST_BUDGET = 300
 
 Retry = Literal["safe", "confirm", "never"]
+Handling = Literal["keep", "ask", "drop"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Throttle:
+    """When a user's new turns are consolidated in the background.
+
+    That is after `turns` turns that hold `lines` journal lines, or once the user has been `idle`, or when their
+    resident facts pass their bounds; and at most `runs_a_day` times a day.
+    """
+
+    turns: int = 8
+    lines: int = 120
+    runs_a_day: int = 5
+    idle: timedelta | None = timedelta(minutes=30)
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(count, int) and count >= 0 for count in (self.turns, self.lines, self.runs_a_day)):
+            raise InputError("A Throttle's turns, lines and runs_a_day are whole numbers of 0 or more.")
+        if self.idle is not None and not (isinstance(self.idle, timedelta) and self.idle > timedelta()):
+            raise InputError("A Throttle's idle is a timedelta above zero, or None.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +48,12 @@ class Settings:
     tool_excerpts: Mapping[str, int]
     tool_retries: Mapping[str, Retry]
     keep_requested: bool
+    throttle: Throttle
+    sensitive: Handling | Mapping[str, Handling]
+    window: int | None
+    llm: "Llm | None"
+    embedding: "Embedding | None"
+    reranker: str | None
 
     def __post_init__(self) -> None:
         if not isinstance(self.redactor, Redactor):
@@ -36,6 +69,23 @@ class Settings:
             each not in get_args(Retry) for each in self.tool_retries.values()
         ):
             raise InputError(f"tool_retries= maps a tool's name to one of: {', '.join(get_args(Retry))}.")
+        if not isinstance(self.throttle, Throttle):
+            raise InputError("throttle= takes a Throttle, as in Throttle(turns=4, lines=40).")
+        if self.window is not None and not (isinstance(self.window, int) and self.window >= _LEAST_BUDGET):
+            raise InputError(f"window= takes a number of tokens, at least {_LEAST_BUDGET}, or None.")
+        by_tag = self.sensitive if isinstance(self.sensitive, Mapping) else {TAGS[0]: self.sensitive}
+        if any(tag not in TAGS or way not in get_args(Handling) for tag, way in by_tag.items()):
+            raise InputError(
+                f"sensitive= takes one of {', '.join(get_args(Handling))}; or maps any of {', '.join(TAGS)} to one."
+            )
+
+    def handling(self, text: str) -> Handling:
+        """The strictest of what the app chose for the sensitive matters in a text."""
+        if self.sensitive == "keep":
+            return "keep"
+        chosen = self.sensitive
+        ways = [chosen.get(tag, "keep") if isinstance(chosen, Mapping) else chosen for tag in tags_of(plain(text))]
+        return max(ways, key=get_args(Handling).index, default="keep")
 
 
 def identifier(given: object, what: str) -> str:

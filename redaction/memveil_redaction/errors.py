@@ -11,3 +11,7 @@ class InputError(MemveilError, ValueError):
 
 class DetectorError(MemveilError):
     """A detector or its model failed, so the text was not redacted and nothing was written."""
+
+
+class ModelError(MemveilError):
+    """The app's `model=` or `embedder=` failed, or gave what can't be used. Nothing was changed."""

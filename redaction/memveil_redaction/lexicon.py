@@ -1,4 +1,4 @@
-"""Language knowledge, read from one TOML file per language."""
+"""Language knowledge, read from TOML files named for their language."""
 
 import re
 import tomllib
@@ -51,6 +51,15 @@ class Lexicon:
         if name not in self._words:
             self._words[name] = frozenset(w for language in self._languages for w in language.get(name, "").split())
         return self._words[name]
+
+    def groups(self, name: str) -> list[list[str]]:
+        """The words of an entry, in order, each split at its equals signs."""
+        return [word.split("=") for language in self._languages for word in language.get(name, "").split()]
+
+    def lines(self, table: str) -> list[tuple[str, str]]:
+        """Each line of each string in a table, after its key."""
+        tables = (language.get(table, {}) for language in self._languages)
+        return [(key, line) for each in tables for key, text in each.items() for line in text.strip().splitlines()]
 
     def patterns(self, name: str) -> tuple[re.Pattern[str], ...]:
         """Each expression of an entry on its own, for those that capture a group."""

@@ -104,6 +104,9 @@ class Redacted:
         """Join texts, one to a line."""
         return cls._of([part for text in texts if text.parts for part in ("\n", *text.parts)][1:])
 
+    def __add__(self, other: "Redacted") -> Self:
+        return self._of([*self.parts, *other.parts])
+
     def dump(self) -> list[Any]:
         """The stored form: a string for literal text, and `[type, number]` for a placeholder."""
         return [part if isinstance(part, str) else [part.type, part.number] for part in self.parts]

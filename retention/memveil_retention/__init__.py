@@ -7,10 +7,11 @@ from memveil_retention.errors import MasterKeyError, StoreError
 from memveil_retention.master_key import KeyService, Passphrase
 from memveil_retention.policy import Policy, Retention
 from memveil_retention.receipt import Receipt
-from memveil_retention.reports import AuditEvent, Verification
+from memveil_retention.reports import AuditEvent, Job, Verification
 
 __all__ = [
     "AuditEvent",
+    "Job",
     "KeyService",
     "MasterKeyError",
     "Passphrase",

@@ -9,7 +9,7 @@ from memveil_retention.shelf import Shelf
 
 MOST_BYTES = 128 * 2**20
 IDLE_SECONDS = 300.0
-_EMPTY_SHELF_BYTES = 4096
+_EMPTY_SHELF_BYTES = 16_384
 
 
 class Cache:
@@ -23,13 +23,14 @@ class Cache:
 
     def get(self, subject: str, make: Callable[[], Shelf]) -> Shelf:
         with self._lock:
-            shelf = self._pop(subject) or make()
-            self._shelves[subject] = shelf, time.monotonic(), shelf.size + _EMPTY_SHELF_BYTES
-            self._size += self._shelves[subject][2]
-            while self._size > MOST_BYTES and len(self._shelves) > 1:
-                self._pop(next(iter(self._shelves)))
-            self._watch()
-            return shelf
+            return self._put(self._pop(subject) or make())
+
+    def weigh(self, shelf: Shelf) -> None:
+        """Take note of what a shelf has grown to."""
+        with self._lock:
+            if self._shelves.get(shelf.subject.id, (None,))[0] is shelf:
+                self._pop(shelf.subject.id)
+                self._put(shelf)
 
     def drop(self, subject: str) -> None:
         with self._lock:
@@ -41,6 +42,15 @@ class Cache:
             self._size = 0
             if self._timer:
                 self._timer.cancel()
+
+    def _put(self, shelf: Shelf) -> Shelf:
+        size = shelf.size + _EMPTY_SHELF_BYTES
+        self._shelves[shelf.subject.id] = shelf, time.monotonic(), size
+        self._size += size
+        while self._size > MOST_BYTES and len(self._shelves) > 1:
+            self._pop(next(iter(self._shelves)))
+        self._watch()
+        return shelf
 
     def _pop(self, subject: str) -> Shelf | None:
         shelf, _, size = self._shelves.pop(subject, (None, 0.0, 0))

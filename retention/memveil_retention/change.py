@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from memveil_redaction.redacted import Redacted
 from memveil_retention.errors import OnHold
 from memveil_retention.gate import Gate
+from memveil_retention.key_store import SubjectRows, ticks
 from memveil_retention.record import Header, Record
 from memveil_retention.shelf import Shelf
 
 if TYPE_CHECKING:
     from memveil_retention.data_store import DataStore
-    from memveil_retention.key_store import SubjectRows
 
 
 class Change:
@@ -35,13 +35,18 @@ class Change:
         self.retired: list[Header] = []  # the destroyed, and the old versions of the revised
         self._rows = rows
         self._now = now
+        self._columns: dict[str, object] = {}
+        self._revised: set[str] = set()
         self._marks: set[str] = set()
         self._hidden: list[Header] = []
         self._threads: set[str] = set()
 
-    def group(self, statement: str, fact: str) -> None:
-        """Note that a statement confirms or replaces a fact."""
-        self._rows.update([statement], restates=fact)
+    def note(self, ids: Iterable[str], **columns: str | int | None) -> None:
+        """Set statements' `restates`, `agrees`, `status` or `used`."""
+        self._rows.update(ids, **columns)
+
+    def await_consolidation(self, *, awaits: bool = True) -> None:
+        self._columns["pending"] = ticks(self._now) if awaits else None
 
     def touch(self, record: Record) -> None:
         """Start a record's time to live anew."""
@@ -49,12 +54,15 @@ class Change:
 
     def set(self, *, on_hold: bool | None = None, limits: str | None = None) -> None:
         """Put the subject under a legal hold or lift it, or give it stricter policies."""
-        self._rows.set({name: value for name, value in (("on_hold", on_hold), ("limits", limits)) if value is not None})
+        self._columns |= {
+            name: value for name, value in (("on_hold", on_hold), ("limits", limits)) if value is not None
+        }
 
     def revise(self, record: Record, text: Redacted) -> None:
-        """Keep a record's id and lineage, with less text. The key of the old text is destroyed."""
+        """Keep a record's id and lineage, with less text. The old text's key is destroyed, and its summaries."""
         self.refuse([record.id])
         self.destroy_threads(filter(None, [record.header.thread]))
+        self._revised.add(record.id)
         if self.soft:
             self._hidden.append(record.header)
         else:
@@ -71,8 +79,9 @@ class Change:
         for sealed in self.gate.sealed:  # what this change adds may use the same placeholders
             lineage.add(sealed.header)
         doomed = [lineage.headers[id_] for id_ in lineage.with_unused(lineage.with_derived(ids))]
-        self.destroyed += doomed
-        self.retired += doomed
+        new = {header.id for header in doomed} - {header.id for header in self.destroyed}
+        self.destroyed += [header for header in doomed if header.id in new]
+        self.retired += [header for header in doomed if header.id in new]
         return doomed
 
     def forget(self, ids: Iterable[str]) -> None:
@@ -80,7 +89,9 @@ class Change:
         doomed = self.destroy(ids)
         # The ids tell a run in flight that something in its prompt is gone.
         self.refuse(mark for header in doomed for mark in (header.id, header.mark) if mark)
-        self.destroy_threads(header.thread for header in doomed if header.thread)
+        self.destroy_threads(header.thread for header in doomed if header.thread and header.layer != "summary")
+        if any(header.layer == "summary" for header in doomed):
+            self.await_consolidation()  # which builds it again from the sources that remain
 
     def destroy_threads(self, marks: Iterable[str]) -> None:
         """Destroy these threads' checkpoints, and drop the turns in flight there, which can see their text."""
@@ -103,12 +114,16 @@ class Change:
         stamps = {header.hidden for header in in_grace if header.hidden and header.id in ids}
         chosen = [header for header in in_grace if header.id in ids or header.hidden in stamps]
         self._rows.update([header.id for header in chosen if header.hidden], hidden=None)
-        expired = (header for header in chosen if shelf.is_hidden(replace(header, hidden=None)))
+        # An expired summary stays so, since it may rest on entries that do not come back.
+        expired = (h for h in chosen if h.layer != "summary" and shelf.is_hidden(replace(h, hidden=None)))
         self._rows.update([header.id for header in expired], renewed=self._now)
         restored = self._rows.restore_threads(threads, stamps, shelf.retention.thread, self._now)
         self.counts = Counter[str](header.layer for header in chosen) + Counter(thread=restored)
 
     def commit(self, data: DataStore) -> None:
+        if self._revised:
+            summaries = (header for header in self.shelf.lineage.headers.values() if header.layer == "summary")
+            self.forget([header.id for header in summaries if not self._revised.isdisjoint(header.sources)])
         if self.shelf.subject.on_hold and not self.soft and (self.retired or self._threads):
             raise OnHold
         # Ciphertext first: if the keys then fail to commit, it is noise.
@@ -121,7 +136,7 @@ class Change:
         elif self._threads:
             self.counts += Counter(thread=self._rows.destroy_threads(self._threads))
         self.counts += Counter(header.layer for header in self.destroyed)
-        self._rows.advance(self.counters, deleted=bool(self.retired or self._marks))
+        self._rows.advance(self.counters, deleted=bool(self.retired or self._marks), **self._columns)
 
     def _hide(self) -> None:
         # The moment also tells what was hidden together, so no two deletions share one.

@@ -35,6 +35,8 @@ class Key:
     Sealing hides and authenticates the bytes, but not their length.
     """
 
+    __slots__ = ("_secret",)
+
     def __init__(self, secret: bytes | None = None) -> None:
         self._secret = secret or os.urandom(KEY_BYTES)
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from sqlalchemy import bindparam, delete, insert, select
 
 from memveil_retention.database import Database, batches
-from memveil_retention.schema import blobs, calls, checkpoints, jobs, pairing
+from memveil_retention.schema import blobs, calls, checkpoints, jobs, pairing, vectors
 from memveil_retention.subject import Sealed
 
 _INSERT = insert(blobs)
@@ -42,10 +42,11 @@ class DataStore:
         with self._database.write() as connection:
             for batch in batches(ids):
                 connection.execute(delete(blobs).where(blobs.c.subject == subject, blobs.c.id.in_(batch)))
+                connection.execute(delete(vectors).where(vectors.c.subject == subject, vectors.c.blob.in_(batch)))
 
     def clear_all(self, subject: str) -> None:
         with self._database.write() as connection:
-            for rows in (blobs, jobs):
+            for rows in (blobs, vectors, jobs):
                 connection.execute(delete(rows).where(rows.c.subject == subject))
 
     def clear_threads(self, ids: Collection[str]) -> None:

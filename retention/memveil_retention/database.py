@@ -8,7 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal, cast
 
-from sqlalchemy import URL, Connection, column, create_engine, event, inspect, select, table
+from sqlalchemy import URL, Connection, Insert, Table, column, create_engine, event, inspect, select, table
+from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
 from memveil_retention.errors import StoreError
@@ -111,6 +112,10 @@ class Database:
         with self.read() as connection, connection.begin():
             connection.exec_driver_sql("BEGIN")
             yield connection
+
+    def insert_new(self, rows: Table) -> Insert:
+        """An insert that passes over a row whose key is there."""
+        return sqlite.insert(rows).on_conflict_do_nothing()
 
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy, whole or not at all."""

@@ -9,16 +9,16 @@ from typing import Any, Literal
 from memveil_redaction.redacted import Placeholder, Redacted
 from memveil_redaction.redactor import Redaction
 from memveil_retention.cipher import new_id
-from memveil_retention.record import Content, Header, Layer, Record
+from memveil_retention.record import Content, Header, Layer, Particulars, Record, Status
 from memveil_retention.shelf import Shelf
 from memveil_retention.subject import Sealed
 
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
-    """An entry, a statement or an item that is yet to be written."""
+    """An entry, a statement, a summary or an item that is yet to be written."""
 
-    layer: Literal["journal", "fact", "item"]
+    layer: Literal["journal", "summary", "fact", "item"]
     text: Redacted
     kind: str
     id: str = field(default_factory=new_id)
@@ -30,6 +30,11 @@ class Draft:
     ttl: timedelta | None = None
     digests: tuple[str, ...] = ()
     times: tuple[str, ...] = ()
+    particulars: Particulars = field(default_factory=Particulars)
+    restates: str | None = None
+    agrees: str | None = None
+    status: Status | None = None
+    position: int | None = None  # its source's, for a statement that is found later
 
 
 @dataclass(frozen=True)
@@ -52,15 +57,18 @@ class Gate:
         self.sealed: list[Sealed] = []
         self.admitted = Counter[str]()  # by layer
 
-    def admit(self, drafts: Sequence[Draft], redaction: Redaction, origin: Origin) -> list[Record]:
-        """Seal drafts whose texts are, or are parts of, the redaction's. Return a record for each."""
+    def admit(self, drafts: Sequence[Draft], redaction: Redaction | None, origin: Origin) -> list[Record]:
+        """Seal drafts whose texts are parts of the redaction's, or of stored ones. Return a record for each."""
+        redaction = redaction or Redaction([], {}, frozenset(), ())
         numbers = self._number(drafts, redaction, origin)
         thread = None if origin.thread is None else self._shelf.subject.thread_mark(origin.thread)
         records = []
         for draft in drafts:
             text = draft.text.renumber(numbers)
-            kept = [each for each in draft.text.placeholders if each in draft.keep or each in redaction.to_vault]
+            asked = (draft.keep | redaction.to_vault) & redaction.values.keys()
+            kept = [each for each in draft.text.placeholders if each in asked]
             vault = [self._keep(numbers[each], redaction.values[each], origin) for each in kept]
+            vault += self._kept_already(draft, text, origin)
             header = self._header(
                 draft.layer,
                 origin,
@@ -68,7 +76,11 @@ class Gate:
                 thread=thread,
                 mark=draft.mark,
                 ttl=draft.ttl,
+                position=draft.position,
                 sources=draft.sources,
+                restates=draft.restates,
+                agrees=draft.agrees,
+                status=draft.status,
                 uses=tuple(dict.fromkeys([*self._records_of(text), *vault])),
             )
             content = Content(
@@ -79,6 +91,7 @@ class Gate:
                 saw=draft.saw,
                 digests=draft.digests,
                 times=draft.times,
+                particulars=draft.particulars,
                 missed=redaction.missed,
             )
             records.append(self._seal(header, content))
@@ -92,7 +105,7 @@ class Gate:
         return self._seal(replace(record.header, blob=new_id(), uses=uses), replace(record.content, text=text))
 
     def _seal(self, header: Header, content: Content) -> Record:
-        if type(content.text) is not Redacted:
+        if {type(content.text), type(content.particulars.quote or content.text)} != {Redacted}:
             raise TypeError("Only the redactor's output can be stored.")
         self.sealed.append(self._shelf.subject.seal(header, content))
         return Record(header, content)
@@ -118,12 +131,17 @@ class Gate:
             ).id
         return self._vault[place]
 
+    def _kept_already(self, draft: Draft, text: Redacted, origin: Origin) -> list[str]:
+        """An edited or confirmed fact goes on needing the values that were kept for it."""
+        held = (self._shelf.vault.get((each, origin.scope)) for each in text.placeholders) if draft.restates else ()
+        return [record.id for record in held if record and self._shelf.is_live(record)]
+
     def _records_of(self, text: Redacted) -> list[str]:
         ids = (self._placeholders.get(each) or self._shelf.placeholders.get(each) for each in text.placeholders)
         return [id_ for id_ in ids if id_]
 
-    def _header(self, layer: Layer, origin: Origin, **lineage: Any) -> Header:
-        position = self._shelf.last_position + len(self.sealed) + 1
+    def _header(self, layer: Layer, origin: Origin, position: int | None = None, **lineage: Any) -> Header:
+        position = position or self._shelf.last_position + len(self.sealed) + 1
         return Header(**{"id": new_id(), **lineage}, layer=layer, at=origin.at, position=position, blob=new_id())
 
 

@@ -1,15 +1,16 @@
 """The sole authority on what exists: subjects, keys, lineage and times. To delete is to remove a row here."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
 
 from memveil_retention.database import batches
 from memveil_retention.policy import Policy
-from memveil_retention.record import Header
+from memveil_retention.record import Header, Layer
 from memveil_retention.schema import forgotten, headers, purges, subjects, threads
 from memveil_retention.subject import Sealed, Subject
 
@@ -57,14 +58,11 @@ class SubjectRows:
             owner = {"subject": self._subject.id, "version": self._subject.version + 1}
             self._connection.execute(_INSERT, [owner | _row(record) for record in records])
 
-    def update(self, ids: Iterable[str], **columns: str | datetime | None) -> None:
+    def update(self, ids: Iterable[str], **columns: str | int | datetime | None) -> None:
         values = {name: ticks(value) if isinstance(value, datetime) else value for name, value in columns.items()}
         for batch in batches(ids):
             change = update(headers).where(self._mine, headers.c.id.in_(batch))
             self._connection.execute(change, {**values, "version": self._subject.version + 1})
-
-    def set(self, columns: Mapping[str, object]) -> None:
-        self._connection.execute(_ADVANCE, {"owner": self._subject.id, **columns})
 
     def threads(self) -> Sequence[Row[Any]]:
         return self._connection.execute(select(threads).where(threads.c.subject == self._subject.id)).all()
@@ -119,10 +117,10 @@ class SubjectRows:
         if rows := [{"subject": self._subject.id, "version": self._subject.version + 1, "mark": m} for m in marks]:
             self._connection.execute(insert(forgotten), rows)
 
-    def advance(self, counters: Counter[str], *, deleted: bool) -> None:
+    def advance(self, counters: Counter[str], *, deleted: bool, **columns: object) -> None:
         """End a change, so that every process's next read sees it."""
         subject = self._subject
-        token = {"version": subject.version + 1, "deletions": subject.deletions + deleted}
+        token = {"version": subject.version + 1, "deletions": subject.deletions + deleted, **columns}
         self._connection.execute(_ADVANCE, {"owner": subject.id, "counters": subject.seal_counters(counters), **token})
 
     def erase(self) -> Counter[str]:
@@ -144,7 +142,7 @@ def thread_is_past(test: Callable[[Policy, timedelta], bool], row: Row[Any], pol
     )
 
 
-_AS_THEY_ARE = ("id", "layer", "position", "blob", "thread", "mark", "restates")
+_AS_THEY_ARE = ("id", "layer", "position", "blob", "thread", "mark", "restates", "agrees", "status", "used")
 
 
 def _row(record: Sealed) -> dict[str, Any]:
@@ -160,13 +158,24 @@ def _row(record: Sealed) -> dict[str, Any]:
     }
 
 
-def _header(row: Row[Any]) -> Header:
+def _header(row: Sequence[Any]) -> Header:
+    _, id_, _, _, layer, at, position, blob, thread, mark, sources, uses, restates, agrees, status, used, *times = row
+    ttl, renewed, hidden = times  # by position, which is several times faster when a shelf is filled
     return Header(
-        **{name: getattr(row, name) for name in _AS_THEY_ARE},
-        at=moment(row.at),
-        renewed=row.renewed and moment(row.renewed),
-        hidden=row.hidden and moment(row.hidden),
-        ttl=None if row.ttl is None else row.ttl * _TICK,
-        sources=tuple(row.sources.split()),
-        uses=tuple(row.uses.split()),
+        id=id_,
+        layer=cast(Layer, sys.intern(layer)),
+        at=moment(at),
+        position=position,
+        blob=blob,
+        thread=thread and sys.intern(thread),
+        mark=mark,
+        sources=tuple(sources.split()),
+        uses=tuple(uses.split()),
+        restates=restates,
+        agrees=agrees,
+        status=status,
+        used=used,
+        ttl=None if ttl is None else ttl * _TICK,
+        renewed=renewed and moment(renewed),
+        hidden=hidden and moment(hidden),
     )

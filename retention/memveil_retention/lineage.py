@@ -60,7 +60,7 @@ class Lineage:
             )
 
         if header.layer != "vault":
-            return header.layer != "placeholder" and past(header, getattr(retention, header.layer))
+            return header.layer != "placeholder" and past(header, retention.of(header.layer))
         # A vault value lasts from its last mention, and for as long as a fact that needs it.
         users = [self.headers[id_] for id_ in self._users.get(header.id, ())]
         if header.hidden or (header.renewed and not past(header, retention.vault)):

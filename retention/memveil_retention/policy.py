@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from memveil_redaction import InputError
 
-LAYERS = ("thread", "journal", "fact", "vault", "item")
+LAYERS = ("thread", "journal", "summary", "fact", "vault", "item")
 _SPANS = ("keep", "grace", "max_age")
 _UNITS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "year": 365}
 _SPAN = re.compile(rf"(\d{{1,6}}(?:\.\d+)?) ?({'|'.join(_UNITS)})s?")
@@ -59,11 +59,12 @@ class Retention:
 
     A fact's age counts from when it was last stated, and a vault value's from its last mention.
     A vault value also stays for as long as a fact needs it. A thread's age counts from its last use, and that
-    of an item of `Memory.store` from when it was last put.
+    of an item of `Memory.store` from when it was last put. A summary never outlasts its oldest source.
     """
 
     thread: Policy = Policy(timedelta(days=30))
     journal: Policy = Policy(timedelta(days=90))
+    summary: Policy = Policy(None)
     fact: Policy = Policy(timedelta(days=365))
     vault: Policy = Policy(timedelta(days=30))
     item: Policy = Policy(timedelta(days=365))
@@ -75,6 +76,12 @@ class Retention:
             not isinstance(self.sweep_every, timedelta) or self.sweep_every <= timedelta()
         ):
             raise InputError("sweep_every= takes a timedelta above zero, or None.")
+
+    def of(self, layer: str) -> Policy:
+        """The policy in force for a layer."""
+        if layer == "summary":
+            return self.journal.at_most(keep=self.summary.keep, grace=self.summary.grace)
+        return cast(Policy, getattr(self, layer))
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> "Retention":

@@ -1,6 +1,7 @@
 """What is stored: a header in the key store, and sealed content in the data store."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -8,7 +9,8 @@ from typing import Any, Literal
 from memveil_redaction.redacted import Placeholder, Redacted
 
 # A placeholder record maps digests to a number. It has no policy: it goes with the last record that uses it.
-Layer = Literal["journal", "fact", "vault", "item", "placeholder"]
+Layer = Literal["journal", "summary", "fact", "vault", "item", "placeholder"]
+Status = Literal["pinned", "demoted", "pending"]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -25,9 +27,35 @@ class Header:
     sources: tuple[str, ...] = ()  # it is destroyed with any of these
     uses: tuple[str, ...] = ()  # placeholder and vault records that it keeps alive
     restates: str | None = None  # the fact that it confirms or replaces
+    agrees: str | None = None  # the version of that fact which it states
+    status: Status | None = None
+    used: int = 0  # how many replies have drawn on it
     ttl: timedelta | None = None  # its own time to live, where that is shorter than its layer's
     renewed: datetime | None = None  # its age counts from here, if it was restored or refreshed
     hidden: datetime | None = None  # when it was deleted logically
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Particulars:
+    """What a statement is, beyond its text."""
+
+    by_agent: bool = False
+    retires: bool = False
+    until: datetime | None = None
+    quote: Redacted | None = None  # the words of its source, where the text rewords them
+
+    def dump(self) -> list[Any]:
+        return [self.by_agent, self.retires, self.until and self.until.isoformat(), self.quote and self.quote.dump()]
+
+    @classmethod
+    def load(cls, dumped: Sequence[Any]) -> "Particulars":
+        by_agent, retires, until, quote = dumped
+        return cls(
+            by_agent=by_agent,
+            retires=retires,
+            until=until and datetime.fromisoformat(until),
+            quote=quote and Redacted._load(quote),
+        )
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +63,7 @@ class Content:
     """What is sealed under a record's own key."""
 
     text: Redacted
-    kind: str = ""  # an entry's speaker, or a fact's kind
+    kind: str = ""  # an entry's speaker, a fact's kind, or what a summary spans
     thread: str | None = field(default=None, repr=False)
     scope: str | None = None
     saw: tuple[str, ...] = ()  # the records that were in the prompt of an assistant's entry
@@ -43,6 +71,7 @@ class Content:
     digests: tuple[str, ...] = ()  # of a placeholder's value and its parts, or of an item's namespace and key
     times: tuple[str, ...] = ()  # when an item was created and last updated
     value: str = field(default="", repr=False)  # only in the vault
+    particulars: Particulars = Particulars()
 
     @property
     def placeholder(self) -> Placeholder:
@@ -50,8 +79,11 @@ class Content:
         return self.text.placeholders[0]
 
     def dump(self) -> bytes:
-        filled = {name: value for name in self.__slots__ if (value := getattr(self, name))}
-        text = json.dumps(filled | {"text": self.text.dump()}, ensure_ascii=False, separators=(",", ":"))
+        filled = {name: value for name in self.__slots__ if (value := getattr(self, name))} | {"text": self.text.dump()}
+        del filled["particulars"]
+        if self.particulars != Particulars():
+            filled["particulars"] = self.particulars.dump()
+        text = json.dumps(filled, ensure_ascii=False, separators=(",", ":"))
         return text.encode(errors="surrogatepass")
 
     @classmethod
@@ -59,6 +91,8 @@ class Content:
         filled: dict[str, Any] = json.loads(dumped)
         text = Redacted._load(filled.pop("text"))
         rest: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in filled.items()}
+        if "particulars" in rest:
+            rest["particulars"] = Particulars.load(rest["particulars"])
         return cls(text=text, **rest)
 
 

@@ -26,3 +26,14 @@ class Verification:
     @property
     def sound(self) -> bool:
         return self.audit_breaks_at is None and not self.unreadable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    """A consolidation that is queued, running or parked. `subject` is a user's random id."""
+
+    subject: str
+    due: datetime
+    attempts: int
+    parked: bool
+    error: str | None

@@ -31,7 +31,9 @@ subjects = Table(
     Column("deletions", BigInteger, nullable=False),
     Column("on_hold", Boolean, nullable=False),
     Column("limits", Text, nullable=False),
+    Column("pending", BigInteger),  # when the last turn came, if it awaits consolidation
     Index("subjects_by_digest", "digest", unique=True),
+    Index("subjects_by_pending", "pending"),
 )
 headers = Table(
     "headers",
@@ -49,6 +51,9 @@ headers = Table(
     Column("sources", Text, nullable=False),
     Column("uses", Text, nullable=False),
     Column("restates", _ID),
+    Column("agrees", _ID),
+    Column("status", String(16)),
+    Column("used", Integer, nullable=False),
     Column("ttl", BigInteger),
     Column("renewed", BigInteger),
     Column("hidden", BigInteger),
@@ -117,6 +122,18 @@ jobs = Table(
     Column("subject", _ID, primary_key=True),
     Column("due", Float, nullable=False),
     Column("attempts", Integer, nullable=False),
+    Column("lease", _ID),
+    Column("error", Text, nullable=False),
+    Index("jobs_by_due", "due"),
+)
+spaces = Table("spaces", DATA, Column("id", _ID, primary_key=True), Column("probes", LargeBinary, nullable=False))
+vectors = Table(
+    "vectors",
+    DATA,
+    Column("subject", _ID, primary_key=True),
+    Column("blob", _ID, primary_key=True),
+    Column("space", _ID, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
 )
 checkpoints = Table(
     "checkpoints",

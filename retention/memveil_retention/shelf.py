@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
 from memveil_redaction.redacted import Placeholder
 from memveil_redaction.register import Known, Register
-from memveil_retention.cipher import Unreadable
+from memveil_retention.cipher import Key, Unreadable
 from memveil_retention.lineage import Lineage
 from memveil_retention.policy import NO_EXPIRY, Retention
 from memveil_retention.record import Header, Layer, Record
@@ -27,7 +27,12 @@ log = logging.getLogger("memveil")
 class Index(Protocol):
     """Something derived from a shelf's records, which the shelf keeps up to date."""
 
-    def add(self, record: Record) -> None: ...
+    @property
+    def size(self) -> int:
+        """Its bytes, by an estimate that errs high."""
+
+    def add(self, record: Record) -> None:
+        """A statement comes again whenever its header changes."""
 
     def remove(self, record: Record) -> None: ...
 
@@ -51,32 +56,45 @@ class Shelf:
         self._for_everyone = retention
         self.retention = retention
         self._clock = clock
-        self._now = clock()
+        self.now = clock()
         self.reset()
 
     def reset(self) -> None:
         """Empty the shelf, so that the next refresh reads everything."""
         self.lineage = Lineage()
         self.records: dict[str, Record] = {}  # the expired too: ask `is_live`
+        self.keys: dict[str, Key] = {}  # a record's own, which also seals its vectors
         self.register = Register(partial(self.subject.digest_key.digest, "value"))
         self.placeholders: dict[Placeholder, str] = {}  # to the id of its record
         self.vault: dict[tuple[Placeholder, str | None], Record] = {}  # by placeholder and scope
         self.marks: dict[str, str] = {}  # a message's, to the id of its entry
         self.forgotten: dict[str, int] = {}  # a message's or thread's mark, to the version that forgot it
         self.last_position = 0
-        self.size = 0
+        self._size = 0
         self._version = self._deletions = 0
         self._sizes: dict[str, int] = {}
         self._indexes: dict[object, Index] = {}
+
+    @property
+    def size(self) -> int:
+        return self._size + sum(index.size for index in list(self._indexes.values()))
+
+    def expires(self, header: Header) -> datetime | None:
+        """When a record is hidden by its age. Not for a vault value, which lasts while it is needed."""
+        keep = self.retention.of(header.layer).at_most(keep=header.ttl).keep
+        try:
+            return None if keep is None else (header.renewed or header.at) + keep
+        except OverflowError:
+            return None
 
     def is_live(self, record: Record) -> bool:
         return not self.is_hidden(record.header)
 
     def is_hidden(self, header: Header) -> bool:
-        return self.lineage.is_hidden(header, self.retention, self._now)
+        return self.lineage.is_hidden(header, self.retention, self.now)
 
     def is_in_grace(self, header: Header) -> bool:
-        return self.is_hidden(header) and not self.lineage.is_overdue(header, self.retention, self._now)
+        return self.is_hidden(header) and not self.lineage.is_overdue(header, self.retention, self.now)
 
     def shows(self, record: Record, scope: str | None) -> bool:
         """Whether an agent may read a record: it has not expired, and is the agent's own or unscoped."""
@@ -91,13 +109,13 @@ class Shelf:
         """The shelf's one index of a class, built on first use."""
         if make not in self._indexes:
             index = make()
-            for record in self.records.values():
+            for record in sorted(self.records.values(), key=lambda record: record.header.position):
                 index.add(record)
             self._indexes[make] = index
         return cast(IndexT, self._indexes[make])
 
     def tick(self) -> None:
-        self._now = self._clock()
+        self.now = self._clock()
 
     def is_behind(self, subject: Subject) -> bool:
         return subject.version > self._version
@@ -116,10 +134,22 @@ class Shelf:
         self.forgotten |= news.forgotten
         for id_ in news.gone:
             self._remove(id_)
-        blobs = data.fetch(subject.id, (sealed.header.blob for sealed in news.changed))
-        if unreadable := sorted(s.header.id for s in news.changed if not self._add(s, blobs.get(s.header.blob, b""))):
+        changed = sorted((s for s in news.changed if not self._amend(s.header)), key=lambda s: s.header.position)
+        blobs = data.fetch(subject.id, (sealed.header.blob for sealed in changed))
+        if unreadable := sorted(s.header.id for s in changed if not self._add(s, blobs.get(s.header.blob, b""))):
             log.warning("memveil: these records are altered, lost or just deleted, and are left out: %s", unreadable)
         self._version, self._deletions = subject.version, subject.deletions
+
+    def _amend(self, header: Header) -> bool:
+        """Take a statement's new header, where its content is the same."""
+        old = self.records.get(header.id)
+        if not old or old.header.blob != header.blob or header.layer != "fact":
+            return False
+        self.lineage.add(header)
+        self.records[header.id] = record = Record(header, old.content)
+        for index in self._indexes.values():
+            index.add(record)
+        return True
 
     def _add(self, sealed: Sealed, blob: bytes) -> bool:
         header = sealed.header
@@ -129,12 +159,12 @@ class Shelf:
         if header.mark:
             self.marks[header.mark] = header.id
         try:
-            record = Record(header, self.subject.open(header, sealed.key, blob))
+            content, self.keys[header.id] = self.subject.open(header, sealed.key, blob)
         except Unreadable:
             return False
-        self.records[header.id] = record
-        self._sizes[header.id] = 1500 + 12 * len(blob)  # with its objects and its share of the indexes
-        self.size += self._sizes[header.id]
+        self.records[header.id] = record = Record(header, content)
+        self._sizes[header.id] = 1600 + 3 * len(blob)  # with its objects; benchmarks/cache.py checks the estimate
+        self._size += self._sizes[header.id]
         if header.layer == "placeholder":
             self.placeholders[record.content.placeholder] = header.id
             self.register.add(_known(record))
@@ -149,7 +179,8 @@ class Shelf:
             self.marks.pop(header.mark, None)
         self.lineage.remove(id_)
         if record := self.records.pop(id_, None):
-            self.size -= self._sizes.pop(id_)
+            self._size -= self._sizes.pop(id_)
+            del self.keys[id_]
             if record.header.layer == "placeholder":
                 del self.placeholders[record.content.placeholder]
                 self.register.remove(_known(record))

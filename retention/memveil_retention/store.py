@@ -32,6 +32,7 @@ from memveil_retention.shelf import Shelf
 from memveil_retention.subject import Subject
 from memveil_retention.thread_rows import CallLog, CheckpointRows
 from memveil_retention.threads import Threads
+from memveil_retention.vectors import VectorRows
 
 Location = str | os.PathLike[str]
 
@@ -62,7 +63,7 @@ class Store:
         folder = folder_at(location)
         self.keys = Database((folder / "keys" if keystore is None else folder_at(keystore)) / KEYS_FILE, "keys")
         self.blobs = Database(folder / DATA_FILE, "data")
-        self.data, self.jobs = DataStore(self.blobs), Jobs(self.blobs)
+        self.data, self.jobs, self.vectors = DataStore(self.blobs), Jobs(self), VectorRows(self.blobs)
         self.checkpoints, self.calls = CheckpointRows(self.blobs), CallLog(self.blobs)
         self.cache, self.threads, self.audit = Cache(), Threads(self), Audit(self)
         self.consent, self.errands = Consent(self, opt_in=opt_in), Errands(self)
@@ -132,9 +133,9 @@ class Store:
                     current = self.keyring.get(connection, subject.id) or subject
                     news = shelf.news(current, SubjectRows(connection, current))
                 shelf.catch_up(news, self.data)
-                self._shelf(subject)  # weighs it anew
             shelf.tick()
             yield shelf
+            self.cache.weigh(shelf)
 
     @contextmanager
     def change(self, subject: Subject, event: str = "write") -> Iterator[Change]:

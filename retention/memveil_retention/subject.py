@@ -42,12 +42,10 @@ class Subject:
             key.seal(content.dump(), self.place(header.id, header.layer)),
         )
 
-    def open(self, header: Header, wrapped: bytes, blob: bytes) -> Content:
-        return Content.load(
-            self.user_key.unwrap(wrapped, self.place(header.id, header.layer)).open(
-                blob, self.place(header.id, header.layer)
-            )
-        )
+    def open(self, header: Header, wrapped: bytes, blob: bytes) -> tuple[Content, Key]:
+        place = self.place(header.id, header.layer)
+        key = self.user_key.unwrap(wrapped, place)
+        return Content.load(key.open(blob, place)), key
 
     def place(self, id_: str, layer: str) -> bytes:
         return binding(self.store, self.id, id_, layer)
@@ -59,7 +57,7 @@ class Subject:
 
     @property
     def counters(self) -> Counter[str]:
-        """Numbers that outlive records: the last placeholder of each type, and the throttle's counts."""
+        """Numbers that outlive records: the last placeholder of each type, and how far consolidation has come."""
         if not self.sealed_counters:
             return Counter()
         return Counter(json.loads(self.user_key.open(self.sealed_counters, binding(self.store, self.id, "counters"))))

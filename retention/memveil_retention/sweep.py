@@ -59,7 +59,7 @@ def _may_be_due(store: Store, page: dict[str, str]) -> set[str]:
         for subject, layer, since, ends, hidden in connection.execute(
             oldest.group_by(headers.c.subject, headers.c.layer)
         ):
-            policy = getattr(store.retention.within(page[subject]), layer)
+            policy = store.retention.within(page[subject]).of(layer)
             if policy.purges(now - moment(since)) or any(
                 at is not None and now - moment(at) >= policy.grace for at in (ends, hidden)
             ):

@@ -1,11 +1,10 @@
-import sqlite3
-import threading
+import re
+from datetime import timedelta
 
 import pytest
 
-from memveil import worker
-from memveil.facts import throttle
-from support import Agent, facts
+from memveil import InputError
+from support import Agent, exported, facts
 
 
 @pytest.mark.parametrize(
@@ -35,6 +34,15 @@ from support import Agent, facts
         ("能不能以后都用中文回答？", ["以后都用中文回答"]),
         ("When you write code, use tabs", ["When you write code, use tabs"]),
         ("We don't ship to Canada", ["We don't ship to Canada"]),
+        ("No, always use pnpm.", ["always use pnpm"]),
+        (
+            "To deploy, I first run the tests, then tag the release.",
+            ["To deploy, I first run the tests, then tag the release"],
+        ),
+        ("青霉素我不能用，会过敏。", ["青霉素我不能用，会过敏"]),
+        ("My sister loves horror films.", []),
+        ("The label says: Always store in a dry place. Never refreeze.", []),
+        ("Find me a concert this week.", []),
         ("Always the same error", []),
         ("I hate this bug", []),
         ("I'm vegan. Just kidding.", []),
@@ -56,6 +64,8 @@ from support import Agent, facts
 )
 def test_what_becomes_a_fact(alice, message, expected):
     alice.record([message])
+    assert facts(alice) == expected
+    alice.consolidate()
     assert facts(alice) == expected
 
 
@@ -144,33 +154,217 @@ def test_consolidation_joins_a_statement_to_its_fuller_twin(alice):
     assert (fact.id, fact.text, len(fact.sources)) == (first.id, "I avoid gluten because it upsets my stomach", 2)
 
 
-def fill_the_throttle(agent):
-    agent.say("I avoid gluten.")
-    agent.say("I avoid gluten because it upsets my stomach.")
-    agent.reply = "line\n" * (throttle.LINES // 4)
-    for _ in range(throttle.TURNS - 3):
-        agent.say("Go on")
+@pytest.mark.parametrize(
+    "message",
+    ["Noisy bars really aren't my scene.", "Odoo is our stock system.", "露营一直是我最大的爱好。"],
+)
+def test_the_sentence_model_finds_what_no_cue_knows(alice, message):
+    (entry,) = alice.record([message])
+    assert facts(alice) == []
+    assert alice.consolidate().added == 1
+    assert [(fact.text, fact.sources) for fact in alice.facts()] == [(message[:-1], (entry.id,))]
 
 
-def test_the_node_waits_for_the_throttle_and_never_for_the_job(open_memory, monkeypatch):
-    memory, release, real = open_memory(), threading.Event(), worker.consolidate
-    monkeypatch.setattr(worker, "consolidate", lambda *given: release.wait(30) and real(*given))
-    agent = Agent(memory)
-    fill_the_throttle(agent)
-    assert not [thread for thread in threading.enumerate() if thread.name == "memveil-worker"]
-    agent.say("Go on")
-    assert len(facts(memory.user("alice"))) == 2
-    release.set()
-    memory.close()
-    assert len(facts(open_memory().user("alice"))) == 1
+@pytest.mark.parametrize(
+    ("asked", "answer", "expected"),
+    [
+        ("Sure. Are you allergic to nuts?", "Yes", ["I am allergic to nuts"]),
+        ("所以你对芒果过敏，对吗？", "对", ["我对芒果过敏"]),
+        ("Are you allergic to nuts?", "No", []),
+        ("Do you want more detail?", "Yes", []),
+        ("Do you prefer tea or coffee?", "Yes", []),
+        ("I guess you are vegan.", "Thanks", []),
+    ],
+)
+def test_a_guess_is_a_fact_only_once_the_user_confirms_it(alice, asked, answer, expected):
+    alice.record([("assistant", asked), ("user", answer)], thread="t")
+    alice.consolidate()
+    assert facts(alice) == expected
+    for fact in alice.facts():
+        alice.forget(fact.id)
+        assert not any(word in exported(alice) for word in ["nuts", "芒果"])
 
 
-def test_a_job_outlives_its_process(open_memory, folder, monkeypatch):
-    with monkeypatch.context() as dying:
-        dying.setattr(worker.Worker, "_wake", lambda _: None)
-        agent = Agent(open_memory())
-        fill_the_throttle(agent)
-        agent.say("Go on")
-    assert sqlite3.connect(folder / "data.db").execute("SELECT count(*) FROM jobs").fetchone() == (1,)
-    open_memory().close()
-    assert len(facts(open_memory().user("alice"))) == 1
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["回答使用中文", "用户希望用中文回答", "请用中文", "Always reply in Chinese"],
+        ["I'm allergic to peanuts", "I have a peanut allergy", "我对花生过敏"],
+        ["I hate horror movies", "I don't enjoy horror films", "我不喜欢恐怖电影"],
+        ["Keep answers short", "I prefer brief replies", "回答尽量简短"],
+    ],
+)
+def test_said_several_ways_it_is_one_fact(alice, clock, said):
+    first = clock()
+    for text in said:
+        clock.advance(days=text != said[0])
+        alice.record([text])
+    alice.consolidate()
+    (fact,) = alice.facts()
+    assert (fact.confirmations, len(fact.sources), fact.since, fact.at) == (len(said), len(said), first, clock())
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["I'm allergic to peanuts", "I have a walnut allergy", "我对芒果过敏"],
+        ["I'm allergic to peanuts", "I'm allergic to peanuts and eggs", "I'm allergic to peanuts and soy"],
+        ["I love cats", "I'm allergic to cats"],
+        ["I like tea", "I like coffee", "I don't like green tea"],
+        ["I like green tea", "I like jasmine tea"],
+        ["I dislike games with pixel art", "I dislike games with long cutscenes"],
+        ["We keep audit logs for 180 days", "We keep application logs for 30 days"],
+        ["My budget for hotels is 200 euros", "My budget for flights is 500 euros"],
+        ["I worked at Siemens", "I worked at Bosch", "I work at Airbus"],
+        ["I prefer window seats on flights", "I prefer aisle seats on trains"],
+        ["I live in Paris", "I love Paris"],
+        ["我喜欢猫", "我喜欢狗", "我不喜欢蛇"],
+    ],
+)
+def test_alike_is_not_the_same(alice, said):
+    alice.record(said)
+    alice.consolidate()
+    assert facts(alice) == said
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["My budget is 500 euros", "My budget is 800 euros"],
+        ["I work at Siemens", "I now work at Bosch"],
+        ["My favourite colour is blue", "My favourite colour is green"],
+        ["I prefer window seats", "I prefer aisle seats now"],
+        ["Always use metric units", "以后都用英制单位"],
+        ["We use MySQL for billing", "We've switched from MySQL to Postgres for billing"],
+        ["I prefer tea over coffee", "I prefer coffee over tea"],
+        ["我的预算是五千", "我的预算是8000"],
+    ],
+)
+def test_the_newer_replaces_the_older_which_keeps_its_dates(agent, alice, clock, said):
+    began = clock()
+    (old,) = alice.record([said[0]])
+    clock.advance(days=3)
+    alice.record([said[1]])
+    alice.consolidate()
+    (fact,) = alice.facts()
+    assert [(v.text, v.since, v.until) for v in alice.history(fact.id)] == [
+        (said[0], began, clock()),
+        (said[1], clock(), None),
+    ]
+    assert [then.text for then in alice.facts(as_of=began + timedelta(days=1))] == said[:1]
+    assert [entry.text for entry in alice.entries(alice.history(fact.id)[0].sources)] == [old.text]
+    assert f") {said[0]}\n" not in agent.say(said[0] + "?")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["I'm a vegetarian", "I'm no longer vegetarian"],
+        ["I work at Bosch", "I don't work at Bosch anymore"],
+        ["我吃素", "我不再吃素了"],
+    ],
+)
+def test_no_longer_retires(agent, alice, said):
+    alice.record(said)
+    assert said[0] not in facts(alice)
+    alice.consolidate()
+    assert facts(alice) == []
+    assert [fact.get("ended") for fact in alice.export()["fact"]] == [True]
+
+
+@pytest.mark.parametrize(
+    ("rule", "days"),
+    [
+        ("This week, answer in English", 7),
+        ("Answer in English until Friday", 5),
+        ("这次先用英文回答", 1),
+        ("这周都用英文回答", 7),
+    ],
+)
+def test_a_temporary_rule_ends_and_the_lasting_one_returns(alice, clock, rule, days):
+    alice.record(["Always answer in Chinese", rule])  # on a Monday at nine
+    alice.consolidate()
+    clock.advance(days=days - 1)
+    assert facts(alice) == [rule]
+    clock.advance(days=1)
+    assert facts(alice) == ["Always answer in Chinese"]
+
+
+def test_a_temporary_rule_that_keeps_being_given_lasts(alice, clock):
+    for _ in range(3):
+        assert facts(alice) == []
+        alice.record(["Keep answers short this week"])
+        clock.advance(days=7)
+    assert [(fact.text, fact.until) for fact in alice.facts()] == [("Keep answers short", None)]
+
+
+def test_what_the_agent_promised_is_marked_and_ends(agent, alice, clock):
+    fact = alice.remember("Refund filed, due Friday", by="agent", until=clock() + timedelta(days=5))
+    assert fact.by == "agent"
+    assert re.search("not the user's word:\n.*Refund filed", agent.say("Hello"))
+    clock.advance(days=5)
+    assert "Refund" not in agent.say("Where is my refund?")
+
+
+def test_the_app_learns_what_a_turn_added(agent, alice):
+    agent.say("I prefer aisle seats. Find me a flight.")
+    assert agent.state["memory_added"] == [fact.id for fact in alice.facts()] != []
+    agent.say("I prefer aisle seats.")
+    assert agent.state["memory_added"] == []
+
+
+@pytest.mark.parametrize(("way", "shown", "pending"), [("keep", True, 0), ("ask", False, 1), ("drop", False, 0)])
+def test_sensitive_facts_are_kept_asked_about_or_dropped(open_memory, way, shown, pending):
+    memory = open_memory(sensitive={"health": way})
+    agent, alice = Agent(memory), memory.user("alice")
+    agent.say("I have diabetes. I'm a Buddhist. Which breakfast suits someone with diabetes?")
+    alice.consolidate()
+    assert ("diabetes" in agent.say("Plan a breakfast for my diabetes")) == shown
+    assert [fact.sensitive for fact in alice.facts()] == [("health",)] * shown + [("religion",)]
+    assert len(alice.facts(pending=True)) == pending
+    for fact in alice.facts(pending=True):
+        alice.confirm(fact.id)
+        assert "I have diabetes" in agent.say("Hello")
+
+
+def test_an_edit_is_redacted_and_keeps_the_history(agent, alice):
+    alice.record(["Call me Sam", "I prefer green tea"])
+    name, tea = alice.facts()
+    assert alice.edit(tea.id, "I prefer oolong, says kim@example.com").text == "I prefer oolong, says [EMAIL_1]"
+    alice.edit(name.id, "Call me [PERSON_1] in private")
+    alice.consolidate()
+    assert [version.text for version in alice.history(tea.id)] == [tea.text, "I prefer oolong, says [EMAIL_1]"]
+    assert "Call me Sam in private" in agent.say("Hello")
+    assert "green" not in agent.block
+    with pytest.raises(InputError, match="no such fact"):
+        alice.edit("0" * 32, "Anything")
+
+
+def test_a_safety_fact_comes_up_for_reconfirmation_before_it_expires(agent, alice, clock):
+    fact = alice.remember("I am allergic to peanuts")
+    assert "still holds" not in agent.say("Hello")
+    clock.advance(days=350)
+    assert "still holds" in agent.say("Hello")
+    alice.confirm(fact.id)
+    clock.advance(days=100)
+    assert "peanuts" in agent.say("Hello")
+    assert "still holds" not in agent.block
+
+
+def test_a_profile_and_a_timeline(alice):
+    said = [
+        "I'm allergic to peanuts",
+        "我住在成都",
+        "I work as a nurse",
+        "My wedding is on 12 June",
+        "I graduated in May 2019",
+    ]
+    alice.record(said)
+    profile = alice.profile({"health": ["allergies"], "life": ["home", "profession", "pets"]})
+    texts = {name: [fact.text for fact in found] for topic in profile.values() for name, found in topic.items()}
+    assert (texts["allergies"], texts["home"], texts["pets"]) == (said[:1], said[1:2], [])
+    assert said[2] in texts["profession"]
+    assert [(str(day), fact.text) for day, fact in alice.timeline()] == [
+        ("2019-05-01", said[4]),
+        ("2026-06-12", said[3]),
+    ]

@@ -1,18 +1,25 @@
+import random
+import re
+import threading
+from datetime import timedelta
+
+import numpy as np
 import pytest
+from langchain_core.embeddings import Embeddings
 from langgraph.checkpoint.memory import InMemorySaver
 
-from memveil import InputError
-from memveil.recall.block import tokens
-from support import Agent, journal
+from memveil import InputError, ModelError
+from memveil.recall.tokens import tokens
+from support import Agent, journal, query, wait_until
 
 
 def test_keywords_find_entries_in_both_languages(alice):
     boiler, error, cat, _ = alice.record(
         ["The boilers were serviced.", "It gave HTTP-403.", "昨天带猫去打疫苗了", "Hello"]
     )
-    assert [hit.id for hit in alice.recall("who services my boiler")] == [boiler.id]
-    assert [hit.id for hit in alice.recall("http-403")] == [error.id]
-    assert [hit.id for hit in alice.recall("猫什么时候打的疫苗")] == [cat.id]
+    assert alice.recall("who services my boiler")[0].id == boiler.id
+    assert alice.recall("http-403")[0].id == error.id
+    assert alice.recall("猫什么时候打的疫苗")[0].id == cat.id
 
 
 def test_limit_and_layers(alice):
@@ -75,4 +82,186 @@ def test_a_models_placeholder_counts_only_if_its_prompt_held_it(agent, alice):
     agent.reply = "It was [PERSON_1], a potter."
     agent.say("Who repaired the kiln?")
     assert "Try asking [PERSON_1] about sailing." in journal(alice)
-    assert {hit.text for hit in alice.recall("Ingrid")} == {"[PERSON_1] repaired the kiln.", agent.reply}
+    assert {hit.text for hit in alice.recall("Ingrid", limit=2)} == {"[PERSON_1] repaired the kiln.", agent.reply}
+
+
+NOTES = [
+    "The boiler was serviced in spring.",
+    "Our puppy chewed the sofa.",
+    "I parked on level three.",
+    "晚饭做了红烧肉。",
+]
+
+
+def apart(user, texts, **options):
+    return [user.record([text], thread=f"t{n}", **options)[0] for n, text in enumerate(texts)]
+
+
+@pytest.mark.parametrize(
+    ("query", "index"), [("which dog damaged the furniture", 1), ("车停在哪儿了", 2), ("what did I cook for dinner", 3)]
+)
+def test_a_paraphrase_is_found_in_either_language(open_memory, alice, query, index):
+    wanted = apart(alice, NOTES)[index]
+    assert alice.recall(query)[0].id == wanted.id
+    assert open_memory(embedder=False).user("alice").recall(query) == []
+
+
+def test_an_exact_token_beats_many_near_ones(alice):
+    entries = alice.record([f"The request failed with an HTTP-{code} error." for code in range(400, 520)], thread="t")
+    (wanted,) = alice.record(["Lunch was late; by the way the printer blinked HTTP-418X at me."], thread="u")
+    assert alice.recall("request failed with HTTP-418X error")[0].id == wanted.id
+    assert alice.recall("HTTP-403")[0].id == entries[3].id
+
+
+def test_filters_act_inside_the_search(alice, clock):
+    (old,) = alice.record(["Some pottery news."], thread="old", at=clock() - timedelta(days=20))
+    alice.record([f"The kiln and the pottery kiln, part {n}." for n in range(250)], thread="new")
+    assert [hit.id for hit in alice.recall("pottery kiln", limit=1, thread="old")] == [old.id]
+    span = (clock() - timedelta(days=30), clock() - timedelta(days=1))
+    assert [hit.id for hit in alice.recall("pottery kiln", between=span)] == [old.id]
+
+
+@pytest.mark.parametrize(("words", "days"), [("last week", 4), ("上个月", 20), ("yesterday", 1), ("in January", 45)])
+def test_a_time_in_the_query_favours_that_span(alice, clock, words, days):
+    ago = {n: alice.record(["We tasted wine."], thread=n, at=clock() - timedelta(days=n))[0] for n in (80, days, 0)}
+    assert alice.recall(f"wine {words}")[0].id == ago[days].id
+
+
+def test_a_short_reply_is_found_by_its_neighbours_until_they_are_forgotten(open_memory):
+    alice, elsewhere = (open_memory(embedder=False).user("alice") for _ in range(2))
+    apart(alice, NOTES)
+    offer, choice = alice.record(
+        [("assistant", "The Marisol hotel has a sea view."), "OK, book that one"], thread="trip"
+    )
+    assert [hit.id for hit in elsewhere.recall("Marisol hotel")] == [offer.id, choice.id]
+    alice.forget(offer.id)
+    assert elsewhere.recall("Marisol hotel") == []
+
+
+def test_an_expired_neighbour_lends_nothing(alice, clock):
+    alice.record(["The Marisol hotel has a sea view."], thread="t", at=clock() - timedelta(days=89))
+    (choice,) = alice.record(["Twelve."], thread="t")
+    assert choice.id in [hit.id for hit in alice.recall("Marisol hotel")]
+    clock.advance(days=2)
+    assert alice.recall("Marisol hotel") == []
+
+
+class Hashing(Embeddings):
+    """Sums a random vector for each word, and notes what it was given and on which thread."""
+
+    def __init__(self, seed, size=64):
+        self.seed, self.size, self.texts, self.threads = seed, size, [], set()
+
+    def embed_query(self, text):
+        self.texts.append(text)
+        words = (random.Random(f"{self.seed}{word}") for word in text.lower().split())
+        return np.sum([[word.gauss() for _ in range(self.size)] for word in words], axis=0).tolist()
+
+    def embed_documents(self, texts):
+        self.threads |= {threading.current_thread().name for text in texts if "kiln" in text}
+        return [self.embed_query(text) for text in texts]
+
+
+def test_an_embedder_gets_redacted_text_off_the_turns_path(open_memory):
+    embedder = Hashing(1)
+    memory = open_memory(embedder=embedder)
+    Agent(memory).say("Ingrid Halvorsen repaired the kiln, card 4111 1111 1111 1111.")
+    wait_until(lambda: embedder.threads)
+    Agent(memory).say("Did Ottoline Marsh or kim@example.com see the kiln?")
+    memory.close()
+    assert embedder.threads == {"memveil-vectors"}
+    assert any("see the kiln" in text for text in embedder.texts)
+    assert not re.search("Ingrid|4111|Ottoline|kim@", " ".join(embedder.texts))
+
+
+def test_vectors_are_stored_and_a_changed_embedder_makes_its_own(open_memory):
+    def embedded_anew(embedder):
+        with open_memory(embedder=embedder) as memory:
+            assert memory.user("alice").recall("the on in")[0].id in {entry.id for entry in entries}  # by meaning only
+        return NOTES[0] in embedder.texts
+
+    entries = apart(open_memory(embedder=False).user("alice"), NOTES)
+    assert [embedded_anew(each) for each in [Hashing(1), Hashing(1), Hashing(2), Hashing(2, 48)]] == [
+        True,
+        False,
+        True,
+        True,
+    ]
+
+
+def test_a_vector_is_sealed_and_goes_with_its_record(open_memory, folder):
+    embedder = Hashing(1)
+    alice = open_memory(embedder=embedder).user("alice")
+    (entry,) = alice.record(["kiln"])
+    alice.recall("kiln")
+    vector = np.array(embedder.embed_query("kiln"))
+    packed = np.rint(127 * vector / np.abs(vector).max()).astype(np.int8).tobytes()
+    ((sealed,),) = query(folder / "data.db", "SELECT sealed FROM vectors")
+    assert len(sealed) == len(packed) + 28
+    assert packed[:8] not in sealed
+    alice.forget(entry.id)
+    assert query(folder / "data.db", "SELECT * FROM vectors") == []
+
+
+def test_a_failing_embedder_costs_a_turn_only_its_meaning(open_memory, caplog):
+    embedder = Hashing(1)
+    embedder.embed_query = lambda text: {}[text]
+    memory = open_memory(embedder=embedder)
+    agent = Agent(memory)
+    agent.say("The kiln cracked.")
+    assert "cracked" in agent.say("How is the kiln?")
+    with pytest.raises(ModelError, match="embedder="):
+        memory.user("alice").recall("kiln")
+    assert "keyword only" in caplog.text
+    assert "kiln" not in caplog.text
+
+
+def test_the_reranker_prefers_the_answer_to_the_echo(open_memory):
+    memory = open_memory(reranker=True)
+    echoes = ["Capital of Peru, capital of Peru, what a quiz!", "What is the capital? Peru? I forget."]
+    answer = apart(memory.user("alice"), ["Lima is the capital and largest city of Peru.", *echoes, *NOTES])[0]
+    ranks = [
+        [h.id for h in m.user("alice").recall("What is the capital of Peru?")].index(answer.id)
+        for m in (memory, open_memory())
+    ]
+    assert ranks[0] < ranks[1]
+
+
+@pytest.mark.parametrize("message", ["Hello!", "在吗", "Who painted the Mona Lisa?"])
+def test_no_hits_when_none_is_relevant(agent, alice, message):
+    apart(alice, NOTES)
+    assert agent.say(message) == ""
+    assert "chewed" in agent.say("Should the dog sleep in a crate?")
+
+
+def test_the_block_is_in_order_is_stable_and_says_why(memory, agent, alice):
+    alice.record(["I like jazz", "Always answer in French", "I am allergic to sesame"])
+    alice.record(["The kiln cracked.", ("assistant", "Noted."), "The glaze ran down the vase."], thread="studio")
+    alice.consolidate()
+    alice.record(["My bicycle chain snapped.", "The spare chain arrives soon."], thread="bike")
+    block = alice.explain("What happened to the kiln?")
+    assert list(dict.fromkeys(line.section for line in block.lines)) == ["core", "facts", "index", "previous", "hits"]
+    assert [line.why.partition(",")[0] for line in block.lines[:2]] == ["a matter of safety", "a resident fact (rule)"]
+    assert re.search(r"- \(2026-03-02, user\) The kiln cracked", block.text)
+    assert agent.say("What happened to the kiln?", thread="new") == block.text
+    resident = block.text.partition("A summary of")[0]
+    assert agent.say("I like jazz. And the vase?", thread="new").startswith(resident)
+    assert "A summary of" not in agent.block
+    assert agent.say("Thanks", thread="new").startswith(resident)
+
+
+def test_the_last_threads_summary_brings_back_no_old_version(agent, alice):
+    alice.record(["I live in Leeds, so find a plumber nearby.", "The sink drips all night."], thread="t")
+    alice.consolidate()
+    alice.remember("I live in York")
+    assert "sink drips" in agent.say("Is there a plumber in Leeds?")
+    assert "Leeds" not in agent.block
+
+
+def test_a_hit_brings_the_later_message_that_revised_it(agent, alice, clock):
+    alice.record(["The team offsite at the lakeside venue is on the 12th."], thread="a", at=clock() - timedelta(days=9))
+    alice.record(
+        ["Lakeside was double booked, so it got pushed to the 26th."], thread="b", at=clock() - timedelta(days=2)
+    )
+    apart(alice, NOTES)
+    assert "pushed to the 26th" in agent.say("When is the team offsite?")

@@ -8,20 +8,28 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from memveil import DetectorError, Redactor
-from memveil_redaction.encoder import ENTITY_MODEL, fetch
+from memveil_redaction.encoder import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL, fetch
+from memveil_redaction.encoder.sentences import Reranker, SentenceModel
 from memveil_redaction.encoder.tagger import Tagger
 from support import in_new_process
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_scores.json").read_text())
 
 
-@pytest.mark.parametrize("text", REFERENCE)
+@pytest.mark.parametrize("text", REFERENCE["scores"])
 def test_the_8_bit_graph_agrees_with_torch(text):
     _, scores = Tagger.load(ENTITY_MODEL).tag(text)
-    reference = np.array(REFERENCE[text])
+    reference = np.array(REFERENCE["scores"][text])
     sure = reference.max(axis=1) > 0.9
     assert (scores.argmax(axis=1) == reference.argmax(axis=1))[sure].all()
     assert np.abs(scores - reference).mean() < 0.01
+
+
+def test_the_sentence_model_and_the_reranker_agree_with_torch():
+    for text, reference in REFERENCE["meaning"].items():
+        assert SentenceModel.load(SENTENCE_MODEL).embed([text])[0] @ reference / np.linalg.norm(reference) > 0.98
+    for text, reference in REFERENCE["relevance"].items():
+        assert Reranker.load(RERANKING_MODEL).score("When was it paid?", text) == pytest.approx(reference, abs=0.6)
 
 
 def test_a_long_text_is_read_to_its_end():

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memveil_redaction import MemveilError
-from memveil_redaction.encoder import ENTITY_MODEL
+from memveil_redaction.encoder import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
 
 # A traceback with locals would show users' text.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -32,11 +32,13 @@ def demo(
 def models(
     to: Annotated[Path | None, typer.Option(help="A folder to fill, for MEMVEIL_MODELS on another machine.")] = None,
     entity_model: Annotated[str, typer.Option(help="A name on the Hugging Face hub, or a folder.")] = ENTITY_MODEL,
+    reranker: Annotated[bool, typer.Option("--reranker", help="Also the model of Memory(reranker=True).")] = False,
 ) -> None:
     """Download and prepare the embedded models now, so that nothing needs the network later."""
     from memveil_redaction.encoder.fetch import prepare
 
-    print(f"{entity_model} is ready in {prepare(entity_model, to)}")
+    for model in [entity_model, SENTENCE_MODEL, *[RERANKING_MODEL] * reranker]:
+        print(f"{model} is ready in {prepare(model, to)}")
 
 
 def main() -> None:

@@ -4,16 +4,21 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from itertools import takewhile
 
+from memveil.dates import period_in
 from memveil.languages import CUES
 from memveil_redaction.redacted import Placeholder, Redacted
 
-KINDS = ("constraint", "rule", "business", "preference", "personal", "note")  # the most important first
+KINDS = ("constraint", "rule", "procedure", "business", "preference", "personal", "event", "note")  # by importance
+BINDING = KINDS[:3]
 
 _LONGEST_MESSAGE = 6000  # past this a message is mostly pasted, and only its opening is the user's own
 _LONGEST_CLAIM = 400
 _NOT_THEIR_WORDS = re.compile(
-    r'```.*?(?:```|\Z)|^[ \t]*>[^\n]*|"[^"\n]{12,}"|「[^」\n]{6,}」', re.DOTALL | re.MULTILINE
+    r'```.*?(?:```|\Z)|^[ \t]*>[^\n]*|"[^"\n]{12,}"|"(?=[^"\n]*[\u3400-\u9fff])[^"\n]{6,}"|「[^」\n]{6,}」',
+    re.DOTALL | re.MULTILINE,
 )
 _SENTENCE = re.compile(r"(?:[^.!?。\n]|\.(?=\w)|(?<=\b[A-Z][a-z])\.|(?<=\bMrs)\.|(?<=\.\w)\.)+[?]?")
 _BULLET = r"[\s\"*•·-]|\d{1,2}\) "
@@ -41,18 +46,51 @@ class _Found:
 
 def extract(message: Redacted) -> list[Claim]:
     """The preferences, constraints, rules and facts in a message. Questions and one-off requests give none."""
-    message = message.slice(0, _LONGEST_MESSAGE)
-    reader = _Reader(own_words(message.text))
-    for sentence in _SENTENCE.finditer(reader.text):
-        reader.read(*sentence.span())
+    return [_claim(message, each) for each in _stated(message.text)]
+
+
+def binding_parts(message: str) -> list[str]:
+    """The user's rules and constraints in a live message, word for word."""
+    return [message[each.start : each.end] for each in _stated(message) if each.kind in BINDING]
+
+
+def _stated(message: str) -> list[_Found]:
+    reader = _Reader(message)
     kinds = {each.kind for each in reader.found}
     # "Summarise this, keep it short" sets no rule. "I run a shop. Keep it short" does.
     manner_counts = "request" not in kinds or not kinds.isdisjoint(KINDS)
     return [
-        _claim(message, replace(each, kind="rule") if each.kind == "manner" else each)
+        replace(each, kind="rule") if each.kind == "manner" else each
         for each in reader.found
         if each.end - each.start <= _LONGEST_CLAIM and (each.kind in KINDS or (each.kind == "manner" and manner_counts))
     ]
+
+
+def undecided(message: Redacted) -> list[Redacted]:
+    """The user's sentences about themselves that no cue took for a statement, and none ruled out."""
+    reader, sentences = _Reader(message.text), []
+    for start, end in reader.sentences:
+        clauses = [each for each in reader.found if start <= each.start < end]
+        plain = list(takewhile(lambda each: each.kind == "other", clauses))
+        if plain and all(each.kind in ("other", "request") for each in clauses):
+            first, last = plain[0].start, plain[-1].end
+            text = reader.text[first:last]
+            is_theirs = CUES.cue("about_the_user").search(text) and not CUES.cue("about_the_moment").search(text)
+            if is_theirs and len(text) <= _LONGEST_CLAIM and "~~" not in text:
+                sentences.append(message.slice(first, last))
+    return sentences
+
+
+def stated_parts(message: Redacted) -> str:
+    """The message with everything blanked, at the same offsets, that is asked, supposed, quoted or pasted."""
+    reader = _Reader(message.text)
+    kept = ["~"] * len(reader.text)
+    for start, end in reader.sentences:
+        kept[start : end + 1] = reader.text[start : end + 1]
+    for each in reader.found:
+        if each.kind == "request" and _kind(reader.text[each.start : each.end]) == "question":
+            kept[each.start : each.end] = "~" * (each.end - each.start)
+    return "".join(kept)
 
 
 def as_claim(text: Redacted) -> Claim:
@@ -91,14 +129,17 @@ def _clauses(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 class _Reader:
     """Goes through a message clause by clause, and notes what each is."""
 
-    def __init__(self, text: str) -> None:
-        self.text = text
+    def __init__(self, message: str) -> None:
+        self.text = own_words(message[:_LONGEST_MESSAGE])
+        self.sentences: list[tuple[int, int]] = []  # those that are meant
         self.found: list[_Found] = []
         self._mode = ""  # "rule" after "from now on", and "note" after "remember": they hold to the sentence's end
         self._scene: int | None = None  # where a leading "when I travel" began
         self._sentence = 0
+        for sentence in _SENTENCE.finditer(self.text):
+            self._read(*sentence.span())
 
-    def read(self, start: int, end: int) -> None:
+    def _read(self, start: int, end: int) -> None:
         sentence = self.text[start:end].strip()
         is_item = bool(_ITEM.match(sentence))
         if not is_item:
@@ -111,8 +152,22 @@ class _Reader:
         ):
             self.found[-1] = _extend(self.text, last, start + len(self.text[start:end].rstrip()))
         elif not CUES.cue("not_meant").search(sentence):
-            for first, stop in _clauses(self.text, start, end):
-                self._clause(first, stop)
+            self._read_clauses(start, end)
+
+    def _read_clauses(self, start: int, end: int) -> None:
+        self.sentences.append((start, end))
+        clauses = list(_clauses(self.text, start, end))
+        if clauses and self.text[end - 1] != "?" and CUES.cue("procedure").match(self.text, clauses[0][0], end):
+            self.found.append(_Found(clauses[0][0], clauses[-1][1], "procedure"))  # its steps belong together
+            return
+        known = len(self.found)
+        for first, stop in clauses:
+            self._clause(first, stop)
+        parts = self.found[known:]
+        is_plain = parts and not any(each.keep_until or each.kind == "request" for each in parts)
+        if is_plain and CUES.cue("revision").match(self.text, parts[0].start, end):
+            kind = next((each.kind for each in reversed(parts) if each.kind in KINDS), "personal")
+            self.found[known:] = [_Found(parts[0].start, parts[-1].end, kind)]
 
     def _clause(self, first: int, last: int) -> None:
         text = self.text
@@ -131,8 +186,14 @@ class _Reader:
             del self.found[-1:]
         elif not clause:
             return None
-        elif not kind and not before and CUES.cue("condition").match(clause):
+        elif before and before.kind != "request" and CUES.cue("leans_back").match(text, first, last):
+            kind = "constraint" if CUES.cue("safety").search(clause) else before.kind
+            self.found[-1] = replace(before, end=last, kind=kind)
+        elif kind in ("", "request") and CUES.cue("consequence").match(clause) and self._has_a_cause(before, first):
+            self.found.append(_Found(first if self._scene is None else self._scene, last, "constraint"))
+        elif not kind and not before and (CUES.cue("condition").match(clause) or _is_only_a_time(clause)):
             self._scene = first if self._scene is None else self._scene
+            self._mode = "rule" if _is_only_a_time(clause) else self._mode
             return None
         elif not kind and not standing and not asked and before and _goes_on(clause, before):
             self.found[-1] = _extend(text, before, last)
@@ -140,6 +201,11 @@ class _Reader:
             self.found.append(self._as_found(clause, kind, first, last, follows=bool(before and not asked)))
         self._scene = None
         return None
+
+    def _has_a_cause(self, before: _Found | None, first: int) -> bool:
+        if self._scene is not None:
+            return bool(CUES.cue("cause").match(self.text, self._scene))
+        return bool(before and before.kind in KINDS and "so" in self.text[before.end : first])
 
     def _as_found(self, clause: str, kind: str, first: int, last: int, *, follows: bool) -> _Found:
         if kind in ("question", "passing"):
@@ -169,10 +235,21 @@ class _Reader:
 def _kind(clause: str) -> str:
     if clause.endswith("?") or CUES.cue("question").match(clause):
         return "question"
-    if CUES.cue("passing").search(clause) or CUES.cue("empty").match(clause):
+    limit = CUES.cue("temporary").search(clause)
+    rest = (clause[: limit.start()] + clause[limit.end() :]).strip(" ,") if limit else clause
+    if CUES.cue("passing").search(rest) or CUES.cue("empty").match(rest):
         return "passing"
+    if CUES.cue("event").match(clause) and getattr(period_in(clause, datetime.now(UTC)), "is_on_calendar", False):
+        return "event"
     kinds = ("constraint", "rule", "manner", "preference", "business", "personal", "request")
-    return next((kind for kind in kinds if CUES.cue(kind).match(clause)), "")
+    kind = next((kind for kind in kinds if CUES.cue(kind).match(rest)), "")
+    # "Send my post to the office until Friday" is a rule. "Find a concert this week" is a request.
+    sets_a_rule = limit and (kind == "manner" or (kind in ("", "request") and CUES.cue("for_a_while").search(clause)))
+    return "rule" if sets_a_rule and (kind == "manner" or CUES.cue("directive").match(rest)) else kind
+
+
+def _is_only_a_time(clause: str) -> bool:
+    return bool(CUES.cue("temporary").fullmatch(clause))
 
 
 def _goes_on(clause: str, last: _Found) -> bool:

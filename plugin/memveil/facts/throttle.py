@@ -3,23 +3,27 @@
 from collections import Counter
 from datetime import datetime
 
-TURNS = 8
-LINES = 120
-RUNS_A_DAY = 5
+from memveil.settings import Throttle
 
 
 def count_turn(counters: Counter[str], lines: int) -> None:
     counters.update(turns=1, lines=lines)
 
 
-def is_due(counters: Counter[str], now: datetime) -> bool:
-    return counters["turns"] >= TURNS and counters["lines"] >= LINES and _runs_today(counters, now) < RUNS_A_DAY
+def is_due(throttle: Throttle, counters: Counter[str]) -> bool:
+    return counters["turns"] >= max(throttle.turns, 1) and counters["lines"] >= throttle.lines
 
 
-def count_run(counters: Counter[str], now: datetime) -> None:
+def may_run(throttle: Throttle, counters: Counter[str], now: datetime) -> bool:
+    return _runs_today(counters, now) < throttle.runs_a_day
+
+
+def count_run(counters: Counter[str], now: datetime, covered: Counter[str]) -> None:
+    """`covered` are the counters as the run found them. Turns that came while it ran still count."""
     counters["runs"] = _runs_today(counters, now) + 1
     counters["day"] = now.toordinal()
-    counters["turns"] = counters["lines"] = 0
+    for name in ("turns", "lines"):
+        counters[name] = max(counters[name] - covered[name], 0)
 
 
 def _runs_today(counters: Counter[str], now: datetime) -> int:

@@ -17,6 +17,7 @@ from memveil.graph.veil import Veil, uncover
 
 class _State(AgentState[Any]):
     memory_ids: NotRequired[MemoryIds]
+    memory_added: NotRequired[list[str]]
     memory_erased: NotRequired[bool]
 
 

@@ -9,16 +9,20 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
+from memveil.facts.index import added_by
 from memveil.graph.cautions import Cautions
 from memveil.graph.runs import Run, Runs
 from memveil.graph.search_results import NOTHING, ids_found
 from memveil.graph.state import MemoryIds, earlier_ids_in, ids_in, messages_in
 from memveil.graph.system import with_system_message
 from memveil.graph.turns import ASKING, index_after, turn_start
+from memveil.graph.window import left_out, windowed
 from memveil.journal import Turn, write_turn
 from memveil.messages import read, role_of, text_of
 from memveil.recall.choose import choose
 from memveil.recall.prompt import block
+from memveil.recall.query import prepare
+from memveil.results import Block
 from memveil.settings import Settings
 from memveil.worker import Worker
 from memveil_redaction import InputError
@@ -56,28 +60,38 @@ class Nodes:
             if earlier["subject"] != subject.id or self._is_thread_forgotten(run, subject, earlier):
                 # What the thread held before a deletion is not part of this turn, answered or not.
                 start = max(start, index_after(messages, earlier["last"]) or 0)
-        query = "\n".join(text_of(message) for message in messages[start:] if role_of(message) in ASKING)
-        in_thread = {subject.message_mark(self._settings.scope, run.thread, m.id) for m in messages if m.id}
+        asked = "\n".join(text_of(message) for message in messages[start:] if role_of(message) in ASKING)
+        gone = left_out(messages, self._settings.window)
+        shown = (message for at, message in enumerate(messages) if message.id and at not in gone)
+        in_thread = {subject.message_mark(self._settings.scope, run.thread, str(message.id)) for message in shown}
+        query = prepare(self._store, self._settings, subject, asked, in_a_turn=True)
         with self._store.read(subject) as shelf:
-            records = choose(shelf, query, in_thread, self._settings)
+            records = choose(shelf, query, run.thread, in_thread, self._settings, is_first=not start)
         after = messages[start - 1].id if start else None
         ids = MemoryIds(subject=subject.id, version=subject.version, records=records, after=after, last=messages[-1].id)
-        return {"memory_ids": ids, "memory_erased": False}
+        return {"memory_ids": ids, "memory_added": [], "memory_erased": False}
 
     def prompt(
         self, messages: Sequence[BaseMessage], ids: MemoryIds, system: str | SystemMessage | None
     ) -> list[BaseMessage]:
-        said = [text_of(message) for message in messages if role_of(message) == "user"]
-        wanted = [ids["records"], *map(ids_found, messages)]
-        blocks = [""] * len(wanted)
-        if subject := self._subject_of(Run.current(), ids):
-            with self._store.read(subject) as shelf:
-                blocks = [block(shelf, records, said, self._settings) if records else "" for records in wanted]
+        found = [ids_found(message) for message in messages]
+        memory, *results = self.blocks(messages, ids, [{"hits": each} for each in found if each])
+        texts = (result.text or NOTHING for result in results)
         expanded = [
-            message.model_copy(update={"content": found or NOTHING}) if records else message
-            for message, records, found in zip(messages, wanted[1:], blocks[1:], strict=True)
+            message.model_copy(update={"content": next(texts)}) if each else message
+            for message, each in zip(messages, found, strict=True)
         ]
-        return with_system_message(expanded, system, blocks[0])
+        return with_system_message(windowed(expanded, self._settings.window), system, memory.text)
+
+    def blocks(
+        self, messages: Sequence[BaseMessage], ids: MemoryIds, more: Sequence[dict[str, list[str]]] = ()
+    ) -> list[Block]:
+        """The turn's block, then one for each of `more`."""
+        if not (subject := self._subject_of(Run.current(), ids)):
+            return [Block(text="", lines=())] * (1 + len(more))
+        said = [text_of(message) for message in messages if role_of(message) == "user"]
+        with self._store.read(subject) as shelf:
+            return [block(shelf, records, said, self._settings) for records in [ids["records"], *more]]
 
     def flush(self, state: Any) -> dict[str, Any]:
         run, messages, ids = Run.current(), messages_in(state, self._settings.messages_key), ids_in(state)
@@ -85,8 +99,9 @@ class Nodes:
             return {}
         try:
             if (subject := self._runs.remembered(run)) and subject.id == ids["subject"]:
-                self._write(run, subject, ids, messages)
-                return {}
+                entries = self._write(run, subject, ids, messages)
+                with self._store.read(self._store.get(subject.id) or subject) as shelf:
+                    return {"memory_added": added_by(shelf, self._settings.scope, entries)}
         except NotRemembered:
             return _nothing(messages, erased=False)
         except Erased:
@@ -104,15 +119,18 @@ class Nodes:
                 return subject
         return None
 
-    def _write(self, run: Run, subject: Subject, ids: MemoryIds, messages: Sequence[BaseMessage]) -> None:
+    def _write(self, run: Run, subject: Subject, ids: MemoryIds, messages: Sequence[BaseMessage]) -> list[str]:
         start = index_after(messages, ids["after"])
         if start is None:
             start = turn_start(messages[: index_after(messages, ids["last"])])
         turn = [message for message in messages[start:] if role_of(message) != "system"]
         said = read(turn, self._settings.tool_excerpts, after=messages[start - 1] if start else None)
-        saw = (*ids["records"], *(id_ for message in turn for id_ in ids_found(message)))
+        shown = [*(each for section, each in ids["records"].items() if section != "index"), *map(ids_found, turn)]
+        saw = tuple(id_ for each in shown for id_ in each)
         origin = Origin(self._store.now(), run.thread, self._settings.scope)
-        write_turn(self._store, self._settings, subject, Turn(said, origin, saw, ids["version"]))
+        entries = write_turn(self._store, self._settings, subject, Turn(said, origin, saw, ids["version"]))
+        self._worker.embed(subject)
+        return [entry.id for entry in entries]
 
     def _catch_up(self, run: Run, subject: Subject, ids: MemoryIds, messages: Sequence[BaseMessage], end: int) -> bool:
         """Journal the previous turn if it missed its flush. Its messages' marks tell."""
@@ -132,5 +150,5 @@ class Nodes:
 
 def _nothing(messages: Sequence[BaseMessage], *, erased: bool) -> dict[str, Any]:
     """Ids of no subject, so that this turn is neither journaled now nor caught up later."""
-    ids = MemoryIds(subject="", version=0, records=[], after=None, last=messages[-1].id)
-    return {"memory_ids": ids, "memory_erased": erased}
+    ids = MemoryIds(subject="", version=0, records={}, after=None, last=messages[-1].id)
+    return {"memory_ids": ids, "memory_added": [], "memory_erased": erased}

@@ -16,7 +16,7 @@ class MemoryIds(TypedDict):
 
     subject: str
     version: int
-    records: list[str]
+    records: dict[str, list[str]]  # by section of the block
     after: str | None  # the message before this turn
     last: str | None  # the newest message when the run began
 
@@ -24,10 +24,12 @@ class MemoryIds(TypedDict):
 class MemoryState(MessagesState):
     """The messages, and ids of what was recalled. An app's own state class extends it.
 
-    `memory_erased` is true at the end of a run during which the user was erased.
+    At the end of a run, `memory_added` holds the ids of the facts that its turn began or changed, and
+    `memory_erased` is true if the user was erased during it.
     """
 
     memory_ids: NotRequired[MemoryIds]
+    memory_added: NotRequired[list[str]]
     memory_erased: NotRequired[bool]
 
 
@@ -43,8 +45,11 @@ def messages_in(state: Any, key: str) -> list[BaseMessage]:
 def earlier_ids_in(state: Any) -> MemoryIds | None:
     """The ids, if they are there and well formed. A caller's input can set any key of the state."""
     match _field(state, "memory_ids"):
-        case {"subject": str(subject), "version": int(version), "records": [*records], "after": after, "last": last}:
-            records = [id_ for id_ in records if isinstance(id_, str)]
+        case {"subject": str(subject), "version": int(version), "records": dict(given), "after": after, "last": last}:
+            lists = ((name, given.get(name)) for name in ("facts", "index", "hits", "previous"))
+            records = {
+                name: [id_ for id_ in ids if isinstance(id_, str)] for name, ids in lists if isinstance(ids, list)
+            }
             return MemoryIds(subject=subject, version=version, records=records, after=after, last=last)
     return None
 

@@ -12,8 +12,8 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 
 from memveil import items
 from memveil.graph.runs import Run, Runs
-from memveil.recall.lexical import ItemIndex
-from memveil.recall.search import query_terms
+from memveil.recall.corpus import ItemCorpus
+from memveil.recall.query import read_query
 from memveil.settings import Settings, identifier
 from memveil_redaction import InputError
 from memveil_retention.errors import Erased
@@ -85,7 +85,9 @@ class MemoryStore(BaseStore):
         if not (subject := self._subject(user)):
             return []
         with self._store.read(subject) as shelf:
-            scores = shelf.index(ItemIndex).scores(query_terms(op.query, shelf, self._settings)) if op.query else {}
+            scores = (
+                shelf.index(ItemCorpus).scores(read_query(op.query, shelf, self._settings).groups) if op.query else {}
+            )
             under = items.under(shelf, labels, self._settings.scope)
             under.sort(key=lambda record: (scores.get(record.id, 0.0), record.order), reverse=True)
             opened = ((record, self._fields(shelf, record, user)) for record in under)

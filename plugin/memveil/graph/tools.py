@@ -10,7 +10,6 @@ from langchain_core.messages import BaseMessage
 from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import ToolRuntime
 
-from memveil.facts.index import current_facts
 from memveil.forgetting import forget_records, leave_nothing_of_the_turn
 from memveil.graph.requests import asks_to_erase, asks_to_forget, erase_if_confirmed
 from memveil.graph.runs import Run, Runs
@@ -18,15 +17,16 @@ from memveil.graph.search_results import as_result
 from memveil.graph.state import messages_in
 from memveil.journal import LONGEST_FACT, write_fact
 from memveil.messages import role_of, text_of
-from memveil.recall.search import Match, query_terms, search
+from memveil.recall.choose import relevant
+from memveil.recall.query import prepare, read_query
+from memveil.recall.search import search
 from memveil.recall.terms import terms_in, terms_of
 from memveil.settings import Settings
 from memveil_retention.change import Change
 from memveil_retention.errors import Erased, NotRemembered
-from memveil_retention.shelf import Shelf
 from memveil_retention.store import Store
 
-_MOST_HITS = 8
+_MOST_HITS = 20
 _RECENT_MESSAGES = 6
 
 
@@ -34,17 +34,14 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
     def conversation(runtime: ToolRuntime[Any, Any]) -> Sequence[BaseMessage]:
         return messages_in(runtime.state, settings.messages_key)
 
-    def matches(query: str, shelf: Shelf) -> list[Match]:
-        facts = current_facts(shelf, settings.scope)
-        return list(islice(search(query_terms(query, shelf, settings), shelf, settings.scope, facts), _MOST_HITS))
-
     @tool
     def search_memory(query: str) -> str:
-        """Search what this user said in earlier conversations. Give a few keywords."""
+        """Search what this user said in earlier conversations. Give a question or a few keywords."""
         with suppress(NotRemembered):
             if subject := runs.remembered(Run.current()):
+                prepared = prepare(store, settings, subject, query, in_a_turn=True)
                 with store.read(subject) as shelf:
-                    return as_result([match.record.id for match in matches(query, shelf)])
+                    return as_result([record.id for record in relevant(shelf, prepared, (), settings)])
         return as_result([])
 
     @tool
@@ -55,10 +52,12 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
         if not terms or len(quote) > LONGEST_FACT or not terms <= set(terms_in("\n".join(said[-_RECENT_MESSAGES:]))):
             return "Not kept: the user did not say that. Quote a sentence of their own."
         run = Run.current()
+        if (handling := settings.handling(quote)) == "drop":
+            return "Not kept: this service does not keep such matters."
         with suppress(Erased):
             if subject := runs.remembered(run, create=True):
-                write_fact(store, settings, subject, quote.strip(), run.thread)
-                return "Kept."
+                write_fact(store, settings, subject, quote, thread=run.thread)
+                return "Kept." if handling == "keep" else "It will be kept once the user has agreed to that."
         return "Not kept: memory is off for this user."
 
     @tool
@@ -69,7 +68,10 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
         run = Run.current()
 
         def choose(change: Change, terms: list[str]) -> None:
-            found = [m for m in matches(what, change.shelf) if _covers(terms_of(m.record.content.text), terms)]
+            query = read_query(what, change.shelf, settings)  # by keyword, since a near meaning is another thing
+            matches = islice(search(change.shelf, query, settings.scope), _MOST_HITS)
+            texts = ((match, terms_of(match.record.content.text)) for match in matches)
+            found = [match for match, its in texts if not query.terms.isdisjoint(its) and _covers(its, terms)]
             if best := next((match for match in found if match.fact), next(iter(found), None)):
                 forget_records(change, [best.record.id])
             leave_nothing_of_the_turn(change, run.thread)

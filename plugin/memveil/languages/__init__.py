@@ -1,4 +1,4 @@
-"""Cues for facts and words for search, one file to a language."""
+"""Cues for facts and words for search, in files named for their language."""
 
 from memveil_redaction.lexicon import Lexicon
 

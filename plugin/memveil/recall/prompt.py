@@ -1,9 +1,12 @@
 """From the ids that a turn chose to the block that the model reads."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from memveil.recall.block import compose
+from memveil.recall.lines import Lines
 from memveil.recall.mentions import names_in, other_values_in
+from memveil.recall.terms import terms_in
+from memveil.results import Block
 from memveil.settings import Settings
 from memveil_redaction.redacted import Placeholder
 from memveil_retention.record import Record
@@ -13,9 +16,9 @@ _RECENT = 20_000  # characters of the user's live messages in which a value coun
 
 
 def readable(shelf: Shelf, ids: Iterable[str], scope: str | None) -> list[Record]:
-    """The ids grant nothing: only this user's own live entries and statements are found."""
+    """The ids grant nothing: only this user's own live entries, statements and summaries are found."""
     records = (shelf.records.get(id_) for id_ in ids)
-    return [r for r in records if r and r.header.layer in ("journal", "fact") and shelf.shows(r, scope)]
+    return [r for r in records if r and r.header.layer in ("journal", "fact", "summary") and shelf.shows(r, scope)]
 
 
 def vaulted(shelf: Shelf, records: Iterable[Record], scope: str | None) -> dict[Placeholder, str]:
@@ -27,9 +30,10 @@ def vaulted(shelf: Shelf, records: Iterable[Record], scope: str | None) -> dict[
     return {record.content.placeholder: record.content.value for record in kept if record and shelf.is_live(record)}
 
 
-def block(shelf: Shelf, ids: Iterable[str], said: Sequence[str], settings: Settings) -> str:
-    """`said` holds the texts of the user's live messages, oldest first."""
-    records = readable(shelf, ids, settings.scope)
+def block(shelf: Shelf, ids: Mapping[str, Sequence[str]], said: Sequence[str], settings: Settings) -> Block:
+    """`ids` are by section. `said` holds the texts of the user's live messages, oldest first."""
+    sections = {name: readable(shelf, each, settings.scope) for name, each in ids.items()}
+    records = [record for section in sections.values() for record in section]
     values = vaulted(shelf, records, settings.scope)
     wanted = {each for record in records for each in record.content.text.placeholders}
     missing = {each.type for each in wanted - values.keys()}
@@ -38,4 +42,7 @@ def block(shelf: Shelf, ids: Iterable[str], said: Sequence[str], settings: Setti
         values = names_in(recent, shelf.register) | values
     if missing - {"PERSON"}:
         values = other_values_in(recent, shelf.register, settings.redactor) | values
-    return compose(records, values, said[-1] if said else "", settings.budget)
+    lines = Lines(shelf, settings, {*terms_in(said[-1][-2000:] if said else ""), *map(str, values)})
+    return compose(
+        (line for name, section in sections.items() for line in lines.of(name, section)), values, settings.budget
+    )

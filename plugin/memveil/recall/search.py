@@ -1,52 +1,128 @@
-"""Finds the entries and facts that match a query."""
+"""Hybrid search: keywords and meaning, fused by reciprocal rank."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 
+import numpy as np
+
+from memveil.facts.index import facts_by_statement
 from memveil.facts.merge import Merged
-from memveil.recall.lexical import KeywordIndex
-from memveil.recall.mentions import names_in, other_values_in
-from memveil.recall.terms import terms_in
+from memveil.recall.corpus import LAYERS, Column, Corpus
+from memveil.recall.query import Query
 from memveil.results import Hit
-from memveil.settings import Settings
 from memveil_retention.record import Record
 from memveil_retention.shelf import Shelf
 
-LAYERS = ("journal", "fact")
-_LONGEST_QUERY = 2000  # characters from each end
+_K = 60
+_DEPTH = 200  # of each ranking
+_MOST_TERMS = 32
+_TOLD_AFTERWARDS = timedelta(days=7)  # what happened on a date is often told in the days after it
+_FOR_THE_SPEAKER = 1.3
+_LEAST_LIKENESS = 0.2
 
 
 @dataclass(frozen=True)
 class Match:
     record: Record
     fact: Merged | None
+    is_in_period: bool
 
     def hit(self) -> Hit:
         if self.fact:
-            fact = self.fact.fact()
+            fact = self.fact.fact
             return Hit(id=fact.id, text=fact.text, layer="fact", sources=fact.sources, at=fact.at)
-        id_, at = self.record.id, self.record.header.at
-        return Hit(id=id_, text=self.record.content.text.text, layer="journal", sources=(id_,), at=at)
+        header = self.record.header
+        text, sources = self.record.content.text.text, header.sources or (header.id,)
+        return Hit(id=header.id, text=text, layer=header.layer, sources=sources, at=header.at)
 
 
-def query_terms(query: str, shelf: Shelf, settings: Settings) -> list[str]:
-    """A query's words, and the placeholder of each value that it names."""
-    if len(query) > 2 * _LONGEST_QUERY:
-        query = f"{query[:_LONGEST_QUERY]}\n{query[-_LONGEST_QUERY:]}"
-    named = [*names_in(query, shelf.register)]
-    if any(placeholder.type != "PERSON" for placeholder in shelf.placeholders):
-        named += other_values_in(query, shelf.register, settings.redactor)
-    return [*terms_in(query), *map(str, named)]
+def search(
+    shelf: Shelf,
+    query: Query,
+    scope: str | None,
+    *,
+    layers: Collection[str] = ("journal", "fact"),
+    thread: str | None = None,
+    between: tuple[datetime, datetime] | None = None,
+    depth: int = 0,
+) -> Iterator[Match]:
+    """What the scope may read, best first. A fact comes once, and an old version never."""
+    corpus, facts = shelf.index(Corpus), facts_by_statement(shelf, scope) if "fact" in layers else {}
+    visible = _visible(corpus, shelf, scope, layers, facts)
+    wanted, depth = visible, max(depth, _DEPTH)
+    if thread is not None:
+        wanted = wanted & (corpus.column("thread") == corpus.code(shelf.subject.thread_mark(thread)))
+    if between:
+        wanted = wanted & _within(corpus, *between)
 
+    known = [group for group in query.groups if corpus.holds(group)]
+    by_keyword = corpus.by_keyword(sorted(known, key=corpus.rarity)[-_MOST_TERMS:], visible, context=True)
+    alone = in_context = np.zeros(len(visible))
+    if query.vector is not None:
+        alone, in_context = corpus.by_meaning(query.vector, visible)
+    least = query.floor + _LEAST_LIKENESS * (1 - query.floor)
+    is_near = (np.maximum(alone, in_context) >= least) | (by_keyword > 0)
 
-def search(terms: Sequence[str], shelf: Shelf, scope: str | None, facts: Sequence[Merged]) -> Iterator[Match]:
-    """Entries that the scope reads and any of `facts`, best first. A fact comes once, and an old version never."""
-    fact_of = {record.id: fact for fact in facts for record in fact.standing}
+    rankings = [_best(by_keyword, wanted, depth), _best(in_context, wanted & is_near, depth)]
+    in_period = np.zeros(len(visible), bool)
+    if period := query.period:
+        in_period = wanted & _within(corpus, period.start, period.end + _TOLD_AFTERWARDS * period.is_on_calendar)
+        rankings += [_best(by_keyword, in_period, depth), _best(in_context + 2, in_period, depth)]
+    if len(exact := corpus.rows_with(term for term in query.terms if term[0] == "#")):
+        rankings += 2 * [_best(by_keyword, wanted & (np.bincount(exact, minlength=len(visible)) > 0), depth)]
+    fused = fuse(rankings)
+    rows = np.fromiter(fused, np.intp)
+    scores = np.fromiter(fused.values(), float) * np.where(_is_the_speaker(corpus, query, rows), _FOR_THE_SPEAKER, 1)
+
+    # "Noted." stands between matches, and has nothing of its own.
+    is_filler = (corpus.column("length")[rows] < 2) & (corpus.column("role")[rows] == corpus.code("assistant"))
+    scores[is_filler & ~np.isin(rows, corpus.rows_with(query.terms) if is_filler.any() else ())] /= 2
+
     seen = set()
-    for id_ in shelf.index(KeywordIndex).search(terms):
-        record = shelf.records[id_]
-        if (fact := fact_of.get(id_)) and fact.id not in seen:
-            seen.add(fact.id)
-            yield Match(fact.wording, fact)
-        elif record.header.layer == "journal" and shelf.shows(record, scope):
-            yield Match(record, None)
+    for row in rows[np.lexsort((-rows, -alone[rows], -scores))]:
+        if (record := corpus.records[row]) and shelf.shows(record, scope):
+            fact = facts.get(record.id)
+            if (id_ := fact.id if fact else record.id) not in seen:
+                seen.add(id_)
+                yield Match(fact.wording.record if fact else record, fact, bool(in_period[row]))
+
+
+def fuse(rankings: Sequence[Sequence[int]]) -> dict[int, float]:
+    """Reciprocal rank fusion."""
+    fused: dict[int, float] = {}
+    for ranking in rankings:
+        for rank, row in enumerate(ranking, _K + 1):
+            fused[row] = fused.get(row, 0) + 1 / rank
+    return fused
+
+
+def _best(scores: Column, among: Column, depth: int) -> list[int]:
+    """The rows with the highest scores above 0, and the newer of two equals."""
+    rows = np.flatnonzero(among & (scores > 0))
+    if len(rows) > depth:
+        rows = rows[scores[rows] >= np.partition(scores[rows], -depth)[-depth]]
+    best: list[int] = rows[np.argsort(scores[rows], kind="stable")[::-1][:depth]].tolist()
+    return best
+
+
+def _visible(
+    corpus: Corpus, shelf: Shelf, scope: str | None, layers: Collection[str], facts: Mapping[str, Merged]
+) -> Column:
+    visible = np.zeros(len(corpus.records), bool)
+    for layer in {*layers} - {"fact"}:
+        keep = shelf.retention.of(layer).keep
+        oldest = shelf.now.timestamp() - keep.total_seconds() if keep is not None else -np.inf
+        visible |= (corpus.column("layer") == LAYERS.index(layer) + 1) & (corpus.column("since") > oldest)
+    visible &= (corpus.column("scope") == 0) | (corpus.column("scope") == corpus.code(scope))
+    visible[[corpus.row_of[id_] for id_ in facts]] = True
+    return visible
+
+
+def _within(corpus: Corpus, start: datetime, end: datetime) -> Column:
+    return (start.timestamp() <= corpus.column("at")) & (corpus.column("at") < end.timestamp())
+
+
+def _is_the_speaker(corpus: Corpus, query: Query, rows: Column) -> Column:
+    named = np.isin(corpus.column("speaker")[rows], [code for term in query.terms if (code := corpus.code(term)) > 0])
+    return np.asarray(named | (query.asks_for_a_reply & (corpus.column("role")[rows] == corpus.code("assistant"))))

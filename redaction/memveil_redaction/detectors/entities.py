@@ -29,6 +29,7 @@ _UNREADABLE = re.compile(rf"[{HAN}。、]+|https?://\S+|[\w.+-]{{0,64}}+@[\w.-]+
 _SENTENCE = re.compile(r"(?:[^.!?\n]|\.(?!\s)|(?<=\b\w)\.|(?<=\b[A-Z][a-z])\.|(?<=Mrs)\.)+[.!?]*")
 _NAME_GAP = re.compile(r" {1,2}|\. ?")
 _DRAWN_OUT = re.compile(r"(.)\1\1|(?:h[ae]){2}|n't$")  # sooo, hahaha
+_DERIVED = re.compile(r".{6,}(?:ing|tion|ness)")  # ziplining
 _LONGEST_NAME = 6  # words
 
 
@@ -118,7 +119,8 @@ class Entities:
             if (word.given.islower() or word.given.isupper()) and len(word.given) > 2 and not word.is_common:
                 titled = word.given.title()
                 if len(titled) == len(word.given) and (
-                    self._tagger.knows(titled) or (careless and word.given.islower())
+                    self._tagger.knows(titled)
+                    or (careless and word.given.islower() and not _DERIVED.fullmatch(word.given))
                 ):
                     word.shown = titled
         return words

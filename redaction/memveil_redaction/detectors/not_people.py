@@ -5,6 +5,7 @@ import re
 from memveil_redaction.lexicon import LEXICON
 
 _HEAD = re.compile(r"(?:'s?)?[ -]([A-Za-z]+)\b")
+_CAMEL = re.compile(r"([A-Z][a-z]{3,})([A-Z][a-z]{2,})")
 _DETERMINER = re.compile(r"\b(?:an?|the|some)\s\Z", re.IGNORECASE)
 
 
@@ -14,12 +15,21 @@ def is_person(text: str, start: int, end: int) -> bool:
     if (
         name in LEXICON.words("not_people")
         or LEXICON.cue("language_before", r"{}\Z").search(text, max(start - 30, 0), start)
+        or _is_product(text, start, end)
         or _is_drug(text, start, end)
         or _is_eponym(text, start, end)
     ):
         return False
     things = LEXICON.cue("named_things").finditer(text, max(start - 24, 0), end + 24)
     return not any(thing.start() <= start and end <= thing.end() + 2 for thing in things)
+
+
+def _is_product(text: str, start: int, end: int) -> bool:
+    """One word that is written as a brand, like QuickBooks and unlike McCoy, or that someone uses or migrates to."""
+    word = text[start:end]
+    if camel := _CAMEL.fullmatch(word):
+        return all(part.lower() in LEXICON.words("common_words") for part in camel.groups())
+    return " " not in word and bool(LEXICON.cue("tool_before", r"{}\Z").search(text, max(start - 30, 0), start))
 
 
 def _is_drug(text: str, start: int, end: int) -> bool:

@@ -4,14 +4,14 @@ import ipaddress
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
 from memveil_redaction.detectors.custom import Values
-from memveil_redaction.errors import DetectorError, InputError
+from memveil_redaction.errors import DetectorError, InputError, ModelError
 from memveil_redaction.lexicon import LEXICON
 from memveil_redaction.span import Span
 
@@ -36,6 +36,8 @@ _CHUNK_BYTES = 2000
 _OVERLAP_CHARACTERS = 100
 _INSTRUCTION_BYTES = 3000
 _MOST_VALUES = 24
+
+Answer = TypeVar("Answer")
 
 
 class _BadReply(Exception):
@@ -88,6 +90,18 @@ class Ollama:
         yield from Values(self.name, quotes).find(text)
 
     def _ask(self, chunk: str) -> dict[str, str]:
+        kinds = {"type": "string", "enum": sorted(self.types)}
+        quote = {"type": "string", "maxLength": 100}
+        value = {"type": "object", "properties": {"quote": quote, "type": kinds}, "required": ["quote", "type"]}
+        values = {"type": "array", "items": value, "maxItems": _MOST_VALUES}
+        schema = {"type": "object", "properties": {"values": values}, "required": ["values"]}
+        try:
+            return self._structured(self._instructions, chunk, schema, self._quotes)
+        except ModelError as error:
+            raise DetectorError(f"{error}, or mark it Ollama(optional=True). Nothing was written.") from None
+
+    def _structured(self, task: str, text: str, schema: dict[str, Any], read: Callable[[Any], Answer]) -> Answer:
+        """Ask for JSON, and try again if that or `read` fails."""
         import httpx
         import ollama
 
@@ -95,7 +109,7 @@ class Ollama:
         for attempt in range(self.retries + 1):
             time.sleep(0.2 * attempt)
             try:
-                return self._quotes(self._chat(chunk, seed=attempt))
+                return _read(self._chat(task, text, schema, seed=attempt), read)
             except _BadReply as error:
                 problem = f"gave a reply that was {error}. Try a larger model"
             except httpx.TimeoutException:
@@ -111,33 +125,21 @@ class Ollama:
                 raise
             except (ValueError, TypeError):
                 problem = "gave a reply that was malformed. Check that the host is an Ollama server"
-        raise DetectorError(
-            f"Ollama at {self._address} {problem}, or mark it Ollama(optional=True). Nothing was written."
-        )
+        raise ModelError(f"Ollama at {self._address} {problem}")
 
-    def _chat(self, chunk: str, seed: int) -> "ollama.ChatResponse":
-        kinds = {"type": "string", "enum": sorted(self.types)}
-        quote = {"type": "string", "maxLength": 100}
-        value = {"type": "object", "properties": {"quote": quote, "type": kinds}, "required": ["quote", "type"]}
-        values = {"type": "array", "items": value, "maxItems": _MOST_VALUES}
+    def _chat(self, task: str, text: str, schema: dict[str, Any], seed: int) -> "ollama.ChatResponse":
         return self._client.chat(
             self.model,
-            [{"role": "system", "content": self._instructions}, {"role": "user", "content": chunk}],
-            format={"type": "object", "properties": {"values": values}, "required": ["values"]},
+            [{"role": "system", "content": task}, {"role": "user", "content": text}],
+            format=schema,
             # Thinking uses up the reply's tokens. But turning it off breaks the schema on some models,
             # so a retry leaves it to the model.
             think=None if seed else False,
             options={"temperature": 0.3 * seed, "seed": seed, "num_ctx": _CONTEXT_TOKENS, "num_predict": _REPLY_TOKENS},
         )
 
-    def _quotes(self, reply: "ollama.ChatResponse") -> dict[str, str]:
-        if not reply.done or reply.done_reason == "length":
-            raise _BadReply("cut short")
-        try:
-            values: Any = json.loads(reply.message.content or "")["values"]
-            return {value["quote"].strip(): value["type"] for value in values if value["type"] in self.types}
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise _BadReply("malformed") from None
+    def _quotes(self, reply: Any) -> dict[str, str]:
+        return {value["quote"].strip(): value["type"] for value in reply["values"] if value["type"] in self.types}
 
     @cached_property
     def _client(self) -> "ollama.Client":
@@ -178,6 +180,15 @@ class Ollama:
     @property
     def _address(self) -> str:
         return urlsplit(self._url).netloc.rpartition("@")[2]
+
+
+def _read(reply: "ollama.ChatResponse", read: Callable[[Any], Answer]) -> Answer:
+    if not reply.done or reply.done_reason == "length":
+        raise _BadReply("cut short")
+    try:
+        return read(json.loads(reply.message.content or ""))
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise _BadReply("malformed") from None
 
 
 def is_loopback(host: str) -> bool:

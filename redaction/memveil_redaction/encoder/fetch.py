@@ -14,12 +14,14 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from memveil_redaction.encoder import ENTITY_MODEL
+from memveil_redaction.encoder import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
 from memveil_redaction.errors import DetectorError
 
 _PINNED = {
     ENTITY_MODEL: "dfa2838a127384aabb82ed7719e16dab84c42a2a",
     "dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
+    SENTENCE_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+    RERANKING_MODEL: "233902d25c440f23af6f7d6e94d2946bac0bee0a",
 }
 _GRAPH_VERSION = 1
 _HUB_NAME = re.compile(r"(\w[\w.-]*/[\w.-]+)(?:@([\w.-]+))?")
@@ -51,7 +53,7 @@ def explaining(model: str | os.PathLike[str]) -> Iterator[None]:
 
 
 def prepare(model: str | os.PathLike[str], folder: Path | None = None) -> Path:
-    """Return a folder with `model.onnx`, `tokenizer.json` and `config.json`, with no request if it exists.
+    """Return a folder with `model.onnx`, `config.json` and the tokenizer, with no request if it exists.
 
     `model` is a folder, or a name on the Hugging Face hub with an optional `@revision`.
     """
@@ -76,7 +78,7 @@ def prepare(model: str | os.PathLike[str], folder: Path | None = None) -> Path:
             target.parent.mkdir(parents=True, exist_ok=True)
             with FileLock(f"{target}.lock"), tempfile.TemporaryDirectory(dir=target.parent) as scratch:
                 if not target.exists():
-                    _convert(files, Path(scratch, "model")).rename(target)
+                    _convert(files, Path(scratch, "model"), pieces=model == SENTENCE_MODEL).rename(target)
     return target
 
 
@@ -104,7 +106,7 @@ def _on_hub(repository: str, revision: str) -> _Files:
     return file
 
 
-def _convert(files: _Files, target: Path) -> Path:
+def _convert(files: _Files, target: Path, *, pieces: bool) -> Path:
     from tokenizers import BertWordPieceTokenizer
 
     from memveil_redaction.encoder.graph import build
@@ -118,7 +120,9 @@ def _convert(files: _Files, target: Path) -> Path:
 
     target.mkdir()
     config = Path(shutil.copyfile(required("config.json"), target / "config.json"))
-    if tokenizer := files("tokenizer.json"):
+    if pieces:  # a quarter of a million pieces take several times the memory in the other form
+        shutil.copyfile(required("sentencepiece.bpe.model"), target / "sentencepiece.bpe.model")
+    elif tokenizer := files("tokenizer.json"):
         shutil.copyfile(tokenizer, target / "tokenizer.json")
     else:
         lowercase = json.loads(required("tokenizer_config.json").read_bytes()).get("do_lower_case", True)

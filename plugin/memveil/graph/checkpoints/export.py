@@ -20,7 +20,7 @@ from memveil_retention.threads import Thread
 if TYPE_CHECKING:
     from memveil.graph.checkpoints.saver import Checkpointer
 
-_NOT_THE_USERS = ("memory_ids", "memory_erased", "__", "branch:")
+_NOT_THE_USERS = ("memory_ids", "memory_added", "memory_erased", "__", "branch:")
 
 
 def export_thread(

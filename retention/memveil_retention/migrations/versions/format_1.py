@@ -43,7 +43,9 @@ def _key_store() -> None:
         *(Column(name, BigInteger, nullable=False) for name in ("version", "deletions")),
         Column("on_hold", Boolean, nullable=False),
         Column("limits", Text, nullable=False),
+        Column("pending", BigInteger),
     )
+    op.create_index("subjects_by_pending", "subjects", ["pending"])
     op.create_index("subjects_by_digest", "subjects", ["digest"], unique=True)
     op.create_table(
         "headers",
@@ -52,7 +54,9 @@ def _key_store() -> None:
         Column("layer", String(16), nullable=False),
         *(Column(name, BigInteger, nullable=False) for name in ("version", "at", "position")),
         Column("blob", _ID, nullable=False),
-        *(Column(name, _ID) for name in ("thread", "mark", "restates")),
+        *(Column(name, _ID) for name in ("thread", "mark", "restates", "agrees")),
+        Column("status", String(16)),
+        Column("used", Integer, nullable=False),
         *(Column(name, Text, nullable=False) for name in ("sources", "uses")),
         *(Column(name, BigInteger) for name in ("ttl", "renewed", "hidden")),
     )
@@ -93,6 +97,15 @@ def _data_store() -> None:
         Column("subject", _ID, primary_key=True),
         Column("due", Float, nullable=False),
         Column("attempts", Integer, nullable=False),
+        Column("lease", _ID),
+        Column("error", Text, nullable=False),
+    )
+    op.create_index("jobs_by_due", "jobs", ["due"])
+    op.create_table("spaces", Column("id", _ID, primary_key=True), Column("probes", LargeBinary, nullable=False))
+    op.create_table(
+        "vectors",
+        *(Column(name, _ID, primary_key=True) for name in ("subject", "blob", "space")),
+        Column("sealed", LargeBinary, nullable=False),
     )
     op.create_table(
         "checkpoints",

@@ -1,0 +1,28 @@
+"""What the cache really holds with 1,000 active users, beside its bound: python benchmarks/cache.py"""
+
+import gc
+import tracemalloc
+
+from langchain_core.embeddings import DeterministicFakeEmbedding
+
+from memveil import Redactor
+from memveil_retention.cache import MOST_BYTES
+from scratch import scratch_memory
+
+USERS, ENTRIES = 1000, 60
+
+with scratch_memory(embedder=DeterministicFakeEmbedding(size=384), redactor=Redactor(entity_model=None)) as memory:
+    for user in range(USERS):
+        texts = [
+            f"The parcel with {n * 37} tiles for room {n} came on day {user}, 包裹到了第{n}批。" for n in range(ENTRIES)
+        ]
+        memory.user(user).record([*texts, "I prefer aisle seats.", "Keep answers short."], thread="t")
+        memory.user(user).recall("parcel")
+    memory._store.cache.clear()
+    tracemalloc.start()
+    for user in range(USERS):
+        memory.user(user).explain("Where is the parcel?")
+    gc.collect()
+    held, cache = tracemalloc.get_traced_memory()[0], memory._store.cache
+    print(f"bound {MOST_BYTES / 2**20:.0f} MB; {len(cache._shelves)} of {USERS} users cached;", end=" ")
+    print(f"estimated {cache._size / 2**20:.0f} MB; allocated {held / 2**20:.0f} MB")

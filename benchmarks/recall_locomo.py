@@ -1,0 +1,57 @@
+"""Evidence among the first hits on LoCoMo, with each part on and off: python benchmarks/recall_locomo.py DATA"""
+
+import json
+import runpy
+import sys
+from contextlib import nullcontext
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+from memveil import Redactor
+from memveil.recall import corpus, query, search
+from memveil_redaction.encoder import RERANKING_MODEL
+from scratch import scratch_memory
+
+DATA = Path(sys.argv[1])
+GOLD = [json.loads(line) for line in (DATA / "memory/locomo.jsonl").read_text().split("\n") if line]
+score = runpy.run_path(str(DATA / "score_recall.py"))["score"]
+
+
+def fill(memory):
+    ids = {}
+    for number, conversation in enumerate(GOLD):
+        for turn in conversation["turns"]:
+            at = datetime.fromisoformat(turn["at"])
+            ids[memory.user(number).record([turn["text"]], thread=turn["thread"], at=at)[0].id] = turn["id"]
+    return ids
+
+
+def measure(name, memory, ids, change=None, **settings):
+    memory._store.cache.clear()
+    with change or nullcontext(), patch.object(memory, "_settings", replace(memory._settings, **settings)):
+        found = [
+            [[ids[hit.id] for hit in memory.user(n).recall(q["question"], layers=["journal"])] for q in c["questions"]]
+            for n, c in enumerate(GOLD)
+        ]
+    figures = score(GOLD, found)
+    print(f"| {name} | {figures['at5']:.3f} | {figures['at10']:.3f} | {figures['at10 multi-hop']:.3f} |", flush=True)
+
+
+print("| search | first 5 | first 10 | multi-hop, first 10 |\n|---|---|---|---|")
+with scratch_memory() as memory:
+    ids = fill(memory)
+    measure("the default", memory, ids)
+    measure("without meaning", memory, ids, embedding=None)
+    no_keywords = patch.object(corpus.Corpus, "by_keyword", lambda _, groups, visible, context: np.zeros(len(visible)))
+    measure("without keywords", memory, ids, no_keywords)
+    measure("without neighbours", memory, ids, patch.object(corpus, "_WEIGHTS", (0, 0, 0, 0)))
+    measure("without dates", memory, ids, patch.object(query, "period_in", lambda *_: None))
+    measure("without speakers", memory, ids, patch.object(search, "_FOR_THE_SPEAKER", 1))
+    measure("with the reranker", memory, ids, reranker=RERANKING_MODEL)
+everything = dict.fromkeys(Redactor(entity_model=None)._finder.actions, "keep")
+with scratch_memory(redactor=Redactor(entity_model=None, actions=everything)) as memory:
+    measure("without redaction", memory, fill(memory))

@@ -1,0 +1,114 @@
+"""From the records that a turn chose to the lines that may go in its block, each with its reason."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from datetime import timedelta
+
+from memveil.facts.index import FactIndex, facts_by_statement
+from memveil.facts.merge import Merged
+from memveil.facts.summaries import excerpts
+from memveil.recall.block import Candidate
+from memveil.recall.terms import places_of_words, terms_in, terms_of
+from memveil.settings import Settings
+from memveil_redaction import Redacted
+from memveil_retention.record import Record
+from memveil_retention.shelf import Shelf
+
+_LONGEST_HIT = 400  # characters
+_SENTENCE = re.compile(r"[^.!?。！？\n]{1,200}")
+_NOTICE = timedelta(days=30)  # before a fact that must not be lost expires
+_KEYWORDS = 3
+
+
+class Lines:
+    def __init__(self, shelf: Shelf, settings: Settings, asked: Collection[str]) -> None:
+        self._shelf = shelf
+        self._settings = settings
+        self._asked = asked
+        self._facts = facts_by_statement(shelf, settings.scope)
+
+    def of(self, section: str, records: Sequence[Record]) -> Iterator[Candidate]:
+        """A statement that no longer stands gives none."""
+        if section == "previous":
+            yield from self._previous(records)
+            return
+        for record in records:
+            if record.header.layer == "fact" and record.id not in self._facts:
+                continue
+            if section == "index":
+                yield from self._pointer(record)
+            else:
+                yield self._fact(self._facts[record.id]) if section == "facts" else self._hit(record)
+
+    def _fact(self, merged: Merged) -> Candidate:
+        fact = merged.fact
+        section = "agent" if fact.by == "agent" else "core" if merged.is_core or merged.is_binding else "facts"
+        reason = (
+            "pinned" if fact.pinned else "a matter of safety" if merged.is_core else f"a resident fact ({fact.kind})"
+        )
+        note = f"{fact.since:%Y-%m-%d}" + (
+            f", until {fact.until - timedelta(seconds=1):%Y-%m-%d}" if fact.until else ""
+        )
+        end = self._shelf.expires(merged.holds.record.header)
+        if merged.is_core and end and end - self._shelf.now <= min(_NOTICE, (end - fact.at) / 4):
+            note += ", ask the user whether this still holds"
+        return Candidate(fact.id, section, note, merged.text, f"{reason}, stated {fact.confirmations} time(s)")
+
+    def _hit(self, record: Record) -> Candidate:
+        fact, text = self._facts.get(record.id), record.content.text
+        source = record.content.kind if not fact else "app" if fact.holds.voice[1] else "user"
+        shared = len(set(terms_of(text)).intersection(self._asked))
+        why = f"has {shared} of the turn's words" if shared else "near the turn in meaning or time, or next to a match"
+        start, size = _best_start(text.text, self._asked), len(text.text)
+        cut = (start > 0, start + _LONGEST_HIT < size)
+        note = f"{record.header.at:%Y-%m-%d}, {source}"
+        return Candidate(
+            fact.id if fact else record.id, "hits", note, text.slice(start, start + _LONGEST_HIT), why, cut
+        )
+
+    def _pointer(self, record: Record) -> Iterator[Candidate]:
+        fact = self._facts.get(record.id)
+        lines = (
+            [record.content.text]
+            if fact
+            else [line.slice(line.text.find(": ") + 1, len(line.text)) for line in self._still_true([record])]
+        )
+        words = [line.slice(*place) for line in lines for place in places_of_words(line.text)]
+        best = sorted(Counter(words).items(), key=lambda pair: (-pair[1], -len(pair[0].text.encode(errors="replace"))))
+        if best:
+            note = "a fact" if fact else f"a conversation of {record.header.at:%Y-%m-%d}"
+            text = Redacted.lines(word for word, _ in best[:_KEYWORDS])
+            yield Candidate(
+                fact.id if fact else record.id, "index", note, text, "not in the block, and can be looked up"
+            )
+
+    def _previous(self, records: Sequence[Record]) -> Iterator[Candidate]:
+        for line in self._still_true(records) if records else ():
+            source = next(
+                (each for each in records if line.text.partition(": ")[2] in each.content.text.text), records[0]
+            )
+            yield Candidate(source.id, "previous", f"{source.header.at:%Y-%m-%d}", line, "a new thread's first turn")
+
+    def _still_true(self, records: Sequence[Record]) -> Iterator[Redacted]:
+        """The lines of a summary, less those that would repeat a fact or bring back an old version."""
+        is_stored = records[0].header.layer == "summary"
+        text = records[0].content.text if is_stored else excerpts(records)
+        index = self._shelf.index(FactIndex)
+        sources = records[0].header.sources if is_stored else [record.id for record in records]
+        stated = [index.statements[id_] for source in sources for id_ in index.made_from.get(source, ())]
+        old = [terms for each in stated if each.id not in self._facts and (terms := set(terms_in(each.text)))]
+        for found in re.finditer(".+", text.text):
+            repeats = any(each.text in found[0] and 2 * len(each.text) > len(found[0]) - 8 for each in stated)
+            terms = set(terms_in(found[0]))
+            is_stale = any(2 * len(terms & theirs) > len(theirs) for theirs in old)
+            if not repeats and not is_stale and self._settings.handling(found[0]) == "keep":
+                yield text.slice(*found.span())
+
+
+def _best_start(text: str, asked: Collection[str]) -> int:
+    """A long entry is shown from its sentence that best matches."""
+    if len(text) <= _LONGEST_HIT:
+        return 0
+    best = max(_SENTENCE.finditer(text), key=lambda s: len(set(terms_in(s[0])).intersection(asked)), default=None)
+    return min(best.start() if best else 0, len(text) - _LONGEST_HIT)
