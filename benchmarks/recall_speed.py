@@ -86,9 +86,7 @@ def measure(size):
     with tempfile.TemporaryDirectory() as folder, SqliteStore.from_conn_string(f"{folder}/db", index=index) as store:
         store.setup()
         sqlite = peer_ms(store, texts, queries)
-    print(
-        f"| {size:,} | {warm:.1f} | {after_a_write:.1f} | {cold:,.0f} | {in_memory:,.1f} | {sqlite:,.1f} | {megabytes:.0f} |"
-    )
+    print(f"| {size:,} |", *(f"{each:,.1f} |" for each in (warm, after_a_write, cold, in_memory, sqlite, megabytes)))
 
 
 random.seed(0)
