@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import ollama
+from filelock import FileLock
 from huggingface_hub import snapshot_download
 from platformdirs import user_cache_path
 
@@ -32,16 +33,20 @@ PARAMETER stop "<|im_end|>"
 '''
 
 
+def from_conda_forge(package, prefix):
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{prefix}.lock"):  # the tests run in several processes
+        if not (prefix / "bin").exists():
+            if not (conda := next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)):
+                sys.exit(f"The tests need {prefix.name}. Install it, or install micromamba to have it fetched.")
+            subprocess.run(
+                [conda, "create", "-qy", "-p", prefix, "--override-channels", "-c", "conda-forge", package], check=True
+            )
+    return prefix
+
+
 def find_or_install():
-    installed = HOME / "ollama" / "bin" / "ollama"
-    if found := shutil.which("ollama") or shutil.which(installed):
-        return found
-    conda = next(filter(None, map(shutil.which, ["micromamba", "mamba", "conda"])), None)
-    if not conda:
-        sys.exit("The tests need Ollama. Install it from https://ollama.com, or install micromamba to have it fetched.")
-    create = [conda, "create", "-qy", "-p", installed.parents[1], "--override-channels", "-c", "conda-forge"]
-    subprocess.run([*create, "ollama=*=cpu*"], check=True)
-    return installed
+    return shutil.which("ollama") or from_conda_forge("ollama=*=cpu*", HOME / "ollama") / "bin" / "ollama"
 
 
 def free_port():
@@ -65,15 +70,20 @@ def wait_for_models(host, server):
 def serve(hub_name=SMALL):
     """Yield the server's address and the model's name."""
     program, host, name = find_or_install(), f"127.0.0.1:{free_port()}", hub_name.split("/")[1].lower()
-    env = os.environ | {"OLLAMA_HOST": host, "OLLAMA_MODELS": str(HOME / "models"), "OLLAMA_NO_CLOUD": "1"}
+    env = os.environ | {
+        "OLLAMA_HOST": host,
+        "OLLAMA_MODELS": str(HOME / "models"),
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_NOPRUNE": "1",
+    }
     HOME.mkdir(parents=True, exist_ok=True)
     with (
         (HOME / "ollama.log").open("w") as log,
         subprocess.Popen([program, "serve"], env=env, stderr=log, stdout=log) as server,
     ):
         try:
-            if f"{name}:latest" not in wait_for_models(host, server):
-                with tempfile.TemporaryDirectory() as folder:
+            with FileLock(HOME / "import.lock"), tempfile.TemporaryDirectory() as folder:
+                if f"{name}:latest" not in wait_for_models(host, server):
                     patterns = ["*.json", "*.txt", "model.safetensors"]
                     snapshot_download(
                         hub_name, revision=REVISIONS.get(hub_name), allow_patterns=patterns, local_dir=folder

@@ -6,6 +6,8 @@ from hypothesis import settings
 
 from memveil import Memory, Retention, Throttle
 from ollama_server import serve
+from places import Folder, OnServer
+from postgres_server import Server
 from support import Agent, Clock
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -17,7 +19,16 @@ def _own_settings(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("MEMVEIL_KEY", base64.urlsafe_b64encode(bytes(range(32))).decode())
     for name in ["XDG_CONFIG_HOME", "XDG_STATE_HOME"]:
         monkeypatch.setenv(name, str(tmp_path_factory.mktemp("home")))
-    for name in ["MEMVEIL_OLLAMA", "MEMVEIL_STORE", "OLLAMA_HOST", "LANGSMITH_TRACING", "LANGCHAIN_TRACING_V2"]:
+    for name in [
+        "MEMVEIL_OLLAMA",
+        "MEMVEIL_STORE",
+        "MEMVEIL_KEYSTORE",
+        "MEMVEIL_LEDGER",
+        "MEMVEIL_APP",
+        "OLLAMA_HOST",
+        "LANGSMITH_TRACING",
+        "LANGCHAIN_TRACING_V2",
+    ]:
         monkeypatch.delenv(name, raising=False)
 
 
@@ -44,15 +55,38 @@ def folder(tmp_path):
     return tmp_path / "store"
 
 
+@pytest.fixture(scope="session")
+def postgres():
+    """A real server. It logs every statement with its values, so that a leak would show."""
+    with Server(fsync="off", log_statement="all", wal_keep_size="1GB", max_connections=200) as server:
+        yield server
+
+
 @pytest.fixture
-def open_memory(folder, clock):
+def place(request, folder):
+    """A folder; or for a test that is marked `both_databases`, also a database on the server."""
+    if getattr(request, "param", "sqlite") == "sqlite":
+        yield Folder(folder)
+        return
+    yield (there := OnServer(request.getfixturevalue("postgres")))
+    there.server.query(f"DROP DATABASE {there.location.rpartition('/')[2]} (FORCE)")
+
+
+def pytest_generate_tests(metafunc):
+    marks = {mark.name for mark in metafunc.definition.iter_markers()}
+    if "place" in metafunc.fixturenames and marks & {"both_databases", "postgresql"} and "sqlite" not in marks:
+        metafunc.parametrize("place", ["sqlite", "postgresql"]["postgresql" in marks :], indirect=True)
+
+
+@pytest.fixture
+def open_memory(place, clock):
     """Opens the test's store, as often as it is called."""
     opened = []
 
     def open_(**options):
         opened.append(
             Memory(
-                options.pop("location", folder),
+                options.pop("location", place.location),
                 **{
                     "clock": clock,
                     "retention": Retention(sweep_every=None),

@@ -14,8 +14,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langgraph.graph import START, StateGraph
+from typer.testing import CliRunner
 
 from memveil import MemoryState
+from memveil.cli import app
 
 ROOT = Path(__file__).parents[1]
 
@@ -132,4 +134,11 @@ def wait_until(condition, seconds=60):
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never came true"
         time.sleep(0.02)
+    return result
+
+
+def cli(*arguments, status=0, stdin=None):
+    """Run the `memveil` command in this process."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
     return result

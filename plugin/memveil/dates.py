@@ -35,7 +35,7 @@ def period_in(text: str, now: datetime, *, ahead: bool = False) -> Period | None
 
 def end_of_validity(text: str, now: datetime) -> datetime | None:
     """When a rule ends that is given for a time only."""
-    if not (limit := CUES.cue("temporary").search(text)):
+    if not (limit := CUES.cue("temporary").search(text) or CUES.cue("lasts_for").search(text)):
         return None
     period = period_in(limit[0], now, ahead=True)
     return max(period.end, now + _DAY / 2) if period else now + _DAY

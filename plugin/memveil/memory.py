@@ -46,9 +46,9 @@ class Memory:
     One instance serves every user and thread, and many processes may share a location.
 
     Args:
-        location: The folder of the store. It is made if need be.
+        location: The folder of the store, which is made if need be, or a postgresql:// URL.
         key: The master key, 32 bytes in URL-safe base64, or a `KeyService`. Else `MEMVEIL_KEY`, else a key file.
-        keystore: The folder of the key store, if not `location/keys`.
+        keystore: The folder or URL of the key store, if not `location/keys` or the same database.
         redactor: What is scrubbed, and how.
         retention: How long each layer is kept, or a TOML file that says so.
         model: A chat model, or an Ollama model's name, to find facts and write summaries. It gets redacted text.
@@ -119,6 +119,7 @@ class Memory:
         self._store = Store(
             location, key=key, keystore=keystore, ledger=ledger, retention=retention, opt_in=opt_in, clock=clock
         )
+        self._note_settings(opt_in=opt_in)
         self._worker = Worker(self._store, self._settings, active=background)
         self._runs = Runs(self._store)
         self._nodes = Nodes(self._store, self._settings, self._runs, self._worker)
@@ -277,7 +278,7 @@ class Memory:
     ) -> None:
         """Make a store from a backup, less all that the ledger says was deleted since. Then open it as usual.
 
-        Without a whole ledger it refuses, unless forced.
+        Each place is a folder or a URL. Without a whole ledger it refuses, unless forced.
         """
         from memveil_retention.backup import restore
 
@@ -293,6 +294,12 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _note_settings(self, *, opt_in: bool) -> None:
+        from memveil_retention.noted import note_settings
+
+        chosen = {"retention": self._store.retention._dump(), "opt_in": opt_in} | self._settings.noted()
+        note_settings(self._store.keys, chosen)
 
     def _messages(self, state: Any) -> list[BaseMessage]:
         return messages_in(state, self._settings.messages_key)

@@ -17,6 +17,7 @@ from memveil.recall.choose import is_crowded
 from memveil.results import Consolidation
 from memveil.settings import Settings
 from memveil_redaction import MemveilError
+from memveil_redaction.forking import around_forks
 from memveil_retention.subject import Subject
 from memveil_retention.sweep import sweep
 
@@ -27,7 +28,7 @@ log = logging.getLogger("memveil")
 
 _CLOSING_SECONDS = 10
 _CLOSING_SECONDS_FOR_VECTORS = 1  # the next recall makes those that are left
-_TICK = timedelta(seconds=20)
+_TICK = timedelta(seconds=5)
 
 _workers: weakref.WeakSet[Worker] = weakref.WeakSet()
 
@@ -78,18 +79,24 @@ class Worker:
         self._store = store
         self._settings = settings
         self._active = active
+        self._begin()
+        _workers.add(self)
+        around_forks(self, in_child=Worker._begin)
+        if active:
+            self._look()
+
+    def _begin(self) -> None:
         self._jobs, self._vectors = _Lane("memveil-worker"), _Lane("memveil-vectors")
         self._written: dict[str, None] = {}  # subjects whose new records have no vector yet
         self._swept: datetime | None = None
         self._looked: datetime | None = None
         self._sweep_is_due = False
         self._closed = threading.Event()
-        _workers.add(self)
-        if active:
-            threading.Thread(
-                target=_tick, args=[weakref.ref(self), self._closed], name="memveil-clock", daemon=True
-            ).start()
-            self._look()
+        self._clock: threading.Thread | None = None
+
+    def activate(self) -> None:
+        self._active = True
+        self.offer(None)
 
     def offer(self, subject: Subject | None) -> None:
         """Start what is due, and return at once."""
@@ -97,7 +104,7 @@ class Worker:
         if subject and throttle.may_run(self._settings.throttle, subject.counters, now) and self._is_due(subject):
             self._store.jobs.put(subject.id)
             self._wake()
-        if every and (self._swept is None or abs(now - self._swept) >= every):
+        if self._active and every and (self._swept is None or abs(now - self._swept) >= every):
             self._swept, self._sweep_is_due = now, True
             self._wake()
         if self._active and (self._looked is None or abs(now - self._looked) >= _TICK):
@@ -130,6 +137,11 @@ class Worker:
     def _look(self) -> None:
         """For jobs that are due again, and for users who have gone idle."""
         self._looked = self._store.now()
+        if not self._clock and not self._closed.is_set():
+            self._clock = threading.Thread(
+                target=_tick, args=[weakref.ref(self), self._closed], name="memveil-clock", daemon=True
+            )
+            self._clock.start()
         if self._idle() or self._store.jobs.due():
             self._wake()
 

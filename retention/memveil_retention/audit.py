@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, insert, select, update
 
 from memveil_retention.key_store import moment, ticks
 from memveil_retention.reports import AuditEvent
@@ -16,7 +16,9 @@ from memveil_retention.subject import Subject
 if TYPE_CHECKING:
     from memveil_retention.store import Store
 
-_HEAD, _INSERT, _ADVANCE = select(keyring.c.audit_head), insert(audit), update(keyring)
+_OURS = keyring.c.store == bindparam("ours")
+_HEAD, _INSERT, _ADVANCE = select(keyring.c.audit_head).where(_OURS), insert(audit), update(keyring).where(_OURS)
+_LOCKED_HEAD = _HEAD.with_for_update()
 _PAGE = 5000
 
 
@@ -31,8 +33,9 @@ class Audit:
         subject: Subject | None = None,
         counts: Mapping[str, int] | None = None,
     ) -> None:
-        """Log an event in the transaction that causes it."""
-        head: str = connection.execute(_HEAD).scalar_one()
+        """Log an event in the transaction that causes it. Do it last: from here on, all writers wait."""
+        ours = {"ours": self._store.keyring.store}
+        head: str = connection.execute(_LOCKED_HEAD, ours).scalar_one()
         last, _, link = head.rpartition(" ")[0].partition(" ")
         if head != self._head(last, link) and event != "create":
             last, link = "", "forged"  # so that later events can't make a cut log look whole
@@ -45,22 +48,21 @@ class Audit:
         }
         link = self._link(link, *row.values())
         connection.execute(_INSERT, row | {"link": link})
-        connection.execute(_ADVANCE, {"audit_head": self._head(str(row["number"]), link)})
+        connection.execute(_ADVANCE, ours | {"audit_head": self._head(str(row["number"]), link)})
 
     def log(self, event: str, subject: Subject | None = None, counts: Mapping[str, int] | None = None) -> None:
         """Log an event that changes nothing else."""
-        with self._store.keys.write() as connection:
+        with self._store.keys.write(None) as connection:
             self.append(connection, event, subject, counts)
 
     def events(self, subject: Subject | None = None) -> Iterator[AuditEvent]:
-        for row in self._rows():
-            if not subject or row.alias == subject.alias:
-                yield AuditEvent(row.number, moment(row.at), row.event, row.alias or None, json.loads(row.counts))
+        for row in self._rows(*[audit.c.alias == subject.alias] if subject else []):
+            yield AuditEvent(row.number, moment(row.at), row.event, row.alias or None, json.loads(row.counts))
 
     def first_break(self) -> int | None:
         """The number of the first event that was edited or is missing."""
         with self._store.keys.read() as connection:
-            head: str = connection.execute(_HEAD).scalar_one()
+            head: str = connection.execute(_HEAD, {"ours": self._store.keyring.store}).scalar_one()
         number, link, reached_head = 0, "", False
         for row in self._rows():
             number, link = number + 1, self._link(link, row.number, row.at, row.event, row.alias, row.counts)
@@ -69,12 +71,12 @@ class Audit:
             reached_head |= head == self._head(str(number), link)
         return None if reached_head else number + 1
 
-    def _rows(self) -> Iterator[Row[Any]]:
+    def _rows(self, *conditions: ColumnElement[bool]) -> Iterator[Row[Any]]:
         after = 0
         while True:  # a page at a time, since a reader holds up the writers
             with self._store.keys.read() as connection:
                 page = connection.execute(
-                    select(audit).where(audit.c.number > after).order_by(audit.c.number).limit(_PAGE)
+                    select(audit).where(audit.c.number > after, *conditions).order_by(audit.c.number).limit(_PAGE)
                 ).all()
             yield from page
             if len(page) < _PAGE:

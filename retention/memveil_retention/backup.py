@@ -1,31 +1,35 @@
-"""Backs up a live store, and restores one so that what was deleted since stays deleted."""
+"""Backs up a live store, restores one so that what was deleted since stays deleted, and moves one."""
 
 import shutil
 import tempfile
 from collections import defaultdict
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from sqlalchemy import Connection, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from memveil_retention.consent import REFUSAL
+from memveil_retention.copying import Progress, copy, must_be_empty
+from memveil_retention.database import Database
 from memveil_retention.errors import StoreError
 from memveil_retention.key_store import SubjectRows
 from memveil_retention.ledger import GAP, Ledger, Line
+from memveil_retention.location import Location, database_at, is_an_address, key_store_of, path_at
 from memveil_retention.master_key import GivenKey
 from memveil_retention.schema import keyring, subjects
-from memveil_retention.store import DATA_FILE, KEYS_FILE, Location, Store, default_ledger, folder_at
+from memveil_retention.store import Store, default_ledger
 
 
 def back_up(store: Store, data: Location, keys: Location) -> None:
     """The keys first: a record's ciphertext is written before its key, so each key in the copy has its data."""
-    targets = [(store.keys, folder_at(keys) / KEYS_FILE), (store.blobs, folder_at(data) / DATA_FILE)]
-    if targets[0][1].parent == targets[1][1].parent:
+    if path_at(data) == path_at(keys):
         raise StoreError("Back up the keys and the data to separate folders: together they revive what is deleted.")
-    _must_be_new([target for _, target in targets])
-    for database, target in targets:
-        database.copy_to(target)
+    with _pair(data, keys) as targets:
+        for target in targets:
+            must_be_empty(target)
+        for source, target in zip((store.keys, store.blobs), targets, strict=True):
+            copy(source, target)
     store.audit.log("backup")
 
 
@@ -40,34 +44,91 @@ def restore(
     force: bool,
 ) -> None:
     """The ledger is replayed on a private copy, so the store never stands in its place with deleted records in it."""
-    folder = folder_at(location)
-    key_folder = folder / "keys" if keystore is None else folder_at(keystore)
-    _must_be_new([folder / DATA_FILE, key_folder / KEYS_FILE])
+    with _pair(location, keystore) as targets, _pair(data, keys) as sources, _scratch(keystore or location) as scratch:
+        must_be_empty(targets[0])
+        with _pair(scratch, None) as drafts:
+            for source, draft in zip(sources, drafts, strict=True):
+                copy(source, draft)
+        with closing(Store(scratch, key=key, ledger=scratch / "ledger")) as store:
+            _replay(store, Ledger(default_ledger(store.keyring.store) if ledger is None else Path(ledger)), force=force)
+            _put_in_place(store, *targets)
+
+
+def migrate(
+    source: Location,
+    source_keys: Location | None,
+    location: Location,
+    keystore: Location | None,
+    *,
+    key: GivenKey,
+    progress: Progress,
+) -> dict[str, int]:
+    """Even reading a SQLite file may write to it, so the work is done on a copy of its bytes."""
+    folders = {"data.db": path_at(source), "keys/keys.db": path_at(source_keys or path_at(source) / "keys")}
+
+    def files() -> dict[Path, tuple[str, int, int]]:
+        names = (name + ending for name in folders for ending in ("", "-wal", "-journal"))
+        paths = ((folders[name.partition("-")[0]] / Path(name).name, name) for name in names)
+        return {path: (name, path.stat().st_size, path.stat().st_mtime_ns) for path, name in paths if path.exists()}
+
+    before = files()
+    if not folders.keys() <= {name for name, *_ in before.values()}:
+        raise StoreError(f"There is no memveil store in {path_at(source)}. Check the folder, and its key store's.")
+    with _pair(location, keystore) as targets, _scratch(location) as scratch:
+        must_be_empty(targets[0])
+        (scratch / "keys").mkdir()
+        for path, (name, *_) in before.items():
+            shutil.copyfile(path, scratch / name)
+        with closing(Store(scratch, key=key, ledger=scratch / "ledger")) as store:
+            if not store.verify().sound:
+                raise StoreError("The source does not verify, so nothing was moved. Run `memveil verify` on it.")
+            counts = _put_in_place(store, *targets, progress)
+        if files() != before:
+            for target in targets:
+                _empty(target)
+            raise StoreError(
+                "The source was written to meanwhile, so the move was undone. Stop the app, and try again."
+            )
+    return counts
+
+
+def _put_in_place(store: Store, keys: Database, data: Database, progress: Progress = lambda _: None) -> dict[str, int]:
+    """The keys last, since they make it a store."""
+    must_be_empty(data)
+    counts = copy(store.blobs, data, progress)
     try:
-        for each in (folder, key_folder):
-            each.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with (
-            tempfile.TemporaryDirectory(dir=folder) as new_data,
-            tempfile.TemporaryDirectory(dir=key_folder) as new_keys,
-        ):
-            shutil.copy(folder_at(data) / DATA_FILE, new_data)
-            shutil.copy(folder_at(keys) / KEYS_FILE, new_keys)
-            with closing(Store(new_data, key=key, keystore=new_keys, ledger=Path(new_data, "ledger"))) as store:
-                _replay(
-                    store, Ledger(default_ledger(store.keyring.store) if ledger is None else Path(ledger)), force=force
-                )
-            Path(new_keys, KEYS_FILE).rename(key_folder / KEYS_FILE)
-            Path(new_data, DATA_FILE).rename(folder / DATA_FILE)
+        return counts | copy(store.keys, keys, progress)
+    except BaseException:
+        with suppress(StoreError):  # so that the next attempt finds room
+            _empty(data)
+        raise
+
+
+def _empty(database: Database) -> None:
+    with database.write() as connection:
+        for rows in database.tables.sorted_tables:
+            connection.execute(delete(rows))
+
+
+@contextmanager
+def _pair(location: Location, keystore: Location | None) -> Iterator[tuple[Database, Database]]:
+    with closing(key_store_of(location, keystore)) as keys, closing(database_at(location, "data")) as data:
+        yield keys, data
+
+
+@contextmanager
+def _scratch(near: Location) -> Iterator[Path]:
+    """A private folder, on the disk of a store where there is one."""
+    try:
+        parent = None if is_an_address(near) else path_at(near)
+        if parent:
+            parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=parent) as folder:
+            yield Path(folder)
     except OSError as error:
         raise StoreError(
             f"{error.filename} can't be used ({error.strerror}). Check the folders, and try again."
         ) from None
-
-
-def _must_be_new(paths: Sequence[Path]) -> None:
-    for path in paths:
-        if path.exists():
-            raise StoreError(f"{path} exists, and is never overwritten. Choose an empty folder.")
 
 
 def _replay(store: Store, ledger: Ledger, *, force: bool) -> None:

@@ -5,6 +5,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable
 
+from memveil_redaction.forking import around_forks
 from memveil_retention.shelf import Shelf
 
 MOST_BYTES = 128 * 2**20
@@ -16,6 +17,10 @@ class Cache:
     """The shelf in use always stays, even when it alone is over the bound."""
 
     def __init__(self) -> None:
+        self._begin()
+        around_forks(self, in_child=Cache._begin)
+
+    def _begin(self) -> None:
         self._lock = threading.Lock()
         self._shelves: OrderedDict[str, tuple[Shelf, float, int]] = OrderedDict()  # with last use and size
         self._size = 0

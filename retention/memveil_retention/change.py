@@ -13,7 +13,7 @@ from memveil_retention.errors import OnHold
 from memveil_retention.gate import Gate
 from memveil_retention.key_store import SubjectRows, ticks
 from memveil_retention.record import Header, Record
-from memveil_retention.shelf import Shelf
+from memveil_retention.shelf import News, Shelf
 
 if TYPE_CHECKING:
     from memveil_retention.data_store import DataStore
@@ -110,17 +110,19 @@ class Change:
     def restore(self, ids: Collection[str], threads: Collection[str]) -> None:
         """Bring back records and threads that are in their grace, with all that was hidden together with them."""
         shelf = self.shelf
-        in_grace = [header for header in shelf.lineage.headers.values() if shelf.is_in_grace(header)]
+        # A summary is made anew instead, since it may have been rebuilt, or rest on what does not come back.
+        in_grace = [h for h in shelf.lineage.headers.values() if h.layer != "summary" and shelf.is_in_grace(h)]
+        self.await_consolidation()
         stamps = {header.hidden for header in in_grace if header.hidden and header.id in ids}
         chosen = [header for header in in_grace if header.id in ids or header.hidden in stamps]
         self._rows.update([header.id for header in chosen if header.hidden], hidden=None)
-        # An expired summary stays so, since it may rest on entries that do not come back.
-        expired = (h for h in chosen if h.layer != "summary" and shelf.is_hidden(replace(h, hidden=None)))
+        expired = (h for h in chosen if shelf.is_hidden(replace(h, hidden=None)))
         self._rows.update([header.id for header in expired], renewed=self._now)
         restored = self._rows.restore_threads(threads, stamps, shelf.retention.thread, self._now)
         self.counts = Counter[str](header.layer for header in chosen) + Counter(thread=restored)
 
-    def commit(self, data: DataStore) -> None:
+    def commit(self, data: DataStore) -> News | None:
+        """For a change that only adds, return what the shelf would otherwise have to read back."""
         if self._revised:
             summaries = (header for header in self.shelf.lineage.headers.values() if header.layer == "summary")
             self.forget([header.id for header in summaries if not self._revised.isdisjoint(header.sources)])
@@ -136,7 +138,10 @@ class Change:
         elif self._threads:
             self.counts += Counter(thread=self._rows.destroy_threads(self._threads))
         self.counts += Counter(header.layer for header in self.destroyed)
-        self._rows.advance(self.counters, deleted=bool(self.retired or self._marks), **self._columns)
+        deleted = bool(self.retired or self._marks)
+        subject = self._rows.advance(self.counters, deleted=deleted, **self._columns)
+        only_adds = not (deleted or self._rows.has_updated or self._columns.keys() - {"pending"})
+        return News(subject, set(), {}, self.gate.sealed) if only_adds else None
 
     def _hide(self) -> None:
         # The moment also tells what was hidden together, so no two deletions share one.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol
 
 from sqlalchemy import Connection, delete, select, update
 
-from memveil_retention.database import batches
+from memveil_retention.database import EVERYTHING, batches
 from memveil_retention.errors import StoreError
 from memveil_retention.ledger import GAP, Line
 from memveil_retention.schema import keyring, purges
@@ -57,7 +57,7 @@ class Clearing:
             if not pending:
                 return []
             left = {place: self._clear(*place, ids) for place, ids in pending.items()}
-            with self._store.keys.write() as connection:
+            with self._store.keys.write(subject or EVERYTHING) as connection:
                 noted = self._note(connection, pending)
                 for (owner, kind), ids in pending.items():
                     theirs = purges.c.subject == owner
@@ -103,7 +103,7 @@ class Clearing:
         return set()
 
     def _note(self, connection: Connection, pending: dict[tuple[str, str], list[str]]) -> bool:
-        last: int = connection.execute(select(keyring.c.ledger_line)).scalar_one()
+        last: int = connection.execute(select(keyring.c.ledger_line).with_for_update()).scalar_one()
         new = [
             (kind, [owner, *batch])
             for (owner, kind), ids in pending.items()

@@ -29,7 +29,7 @@ class Consent:
 
     def set(self, user: str, *, given: bool) -> None:
         digest = self._store.keyring.digest("user", user)
-        with self._store.keys.write() as connection:
+        with self._store.keys.write(digest) as connection:
             self.record(connection, digest, given=given)
             self._store.audit.append(
                 connection, "resume" if given else "pause", self._store.keyring.find(connection, user)

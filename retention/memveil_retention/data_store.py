@@ -1,6 +1,7 @@
 """Immutable ciphertext. Without the key store it is noise, so an old copy of it revives nothing."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import cast
 
 from sqlalchemy import bindparam, delete, insert, select
 
@@ -18,6 +19,11 @@ class DataStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def owner(self) -> str | None:
+        """The id of the key store that this belongs to."""
+        with self._database.read() as connection:
+            return cast(str | None, connection.scalar(select(pairing.c.store)))
+
     def pair(self, store: str) -> bool:
         """Whether this belongs to that key store. One that belongs to none yet is claimed for it."""
         with self._database.write() as connection:
@@ -28,7 +34,7 @@ class DataStore:
 
     def put(self, subject: str, records: Sequence[Sealed]) -> None:
         if records:
-            with self._database.write() as connection:
+            with self._database.write(None) as connection:
                 connection.execute(
                     _INSERT, [{"subject": subject, "id": r.header.blob, "sealed": r.blob} for r in records]
                 )
@@ -39,18 +45,18 @@ class DataStore:
             return {row.id: row.sealed for rows in found for row in rows}
 
     def clear(self, subject: str, ids: Collection[str]) -> None:
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             for batch in batches(ids):
                 connection.execute(delete(blobs).where(blobs.c.subject == subject, blobs.c.id.in_(batch)))
                 connection.execute(delete(vectors).where(vectors.c.subject == subject, vectors.c.blob.in_(batch)))
 
     def clear_all(self, subject: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             for rows in (blobs, vectors, jobs):
                 connection.execute(delete(rows).where(rows.c.subject == subject))
 
     def clear_threads(self, ids: Collection[str]) -> None:
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             for batch in batches(ids):
                 for rows in (checkpoints, calls):
                     connection.execute(delete(rows).where(rows.c.thread.in_(batch)))

@@ -21,6 +21,10 @@ _ALWAYS_BEYOND_REACH = (
     "Earlier copies of the key store, such as a backup of the whole folder, until the master key is rotated.",
     "Whatever the app keeps or sends itself: unwrapped checkpoints, logs, traces and its model's provider.",
 )
+_ON_A_SERVER = (
+    "Wrapped copies of the destroyed keys in PostgreSQL's dead rows, write-ahead log, replicas and backups. They open "
+    "until the master key is rotated and the old one destroyed."
+)
 _UNADOPTED = "Threads from before the saver was wrapped, which are in clear. Adopt them, and delete again."
 _APP_STORE = "The app's store {!r}."
 _RETRIED = " It is tried again at each sweep, and the user's id stays sealed for that until it succeeds."
@@ -79,7 +83,7 @@ class Erasure:
         """Destroy a subject's mapping and every key. With `unchanged`, raise `Overtaken` if it was written to since."""
         store, counts = self._store, Counter[str]()
         digest = subject.digest if subject else None if user is None else store.keyring.digest("user", user)
-        with store.keys.write() as connection:
+        with store.keys.write(digest) as connection:
             current = store.keyring.get(connection, subject.id) if subject else None
             if unchanged and current and subject and current.version != subject.version:
                 raise Overtaken
@@ -139,7 +143,7 @@ class Erasure:
             deleted=dict(deleted or {}),
             at=self._store.now(),
             reached=() if _ON_HOLD in kept else (*_OURS, *reached),
-            not_reached=(*left, *unadopted, *_ALWAYS_BEYOND_REACH),
+            not_reached=(*left, *unadopted, *[_ON_A_SERVER] * self._store.keys.is_a_server, *_ALWAYS_BEYOND_REACH),
             kept=tuple(kept),
             reference=reference,
         )._signed(self._store.keyring.signing_key)

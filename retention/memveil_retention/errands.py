@@ -67,7 +67,7 @@ class Errands:
                     "memveil: erasing from %s failed (%s). The next sweep tries again.", row.name, type(error).__name__
                 )
                 continue
-            with self._store.keys.write() as connection:
+            with self._store.keys.write(None) as connection:
                 connection.execute(delete(errands).where(errands.c.id == row.id))
             done.add(row.id)
         return done

@@ -35,7 +35,7 @@ class Jobs:
     def put(self, subject: str) -> None:
         """Queue a job. One that is there keeps its place, its wait and its attempts."""
         new = {"subject": subject, "due": time.time(), "attempts": 0, "error": ""}
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             connection.execute(self._database.insert_new(jobs), new)
 
     def due(self) -> list[str]:
@@ -48,7 +48,7 @@ class Jobs:
         now, lease = time.time(), new_id()
         free = update(jobs).where(jobs.c.subject == subject, jobs.c.due <= now, jobs.c.attempts < MOST_ATTEMPTS)
         taken = free.values(due=now + LEASE_SECONDS, attempts=jobs.c.attempts + 1, lease=lease)
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             return lease if connection.execute(taken).rowcount else None
 
     def keep_leased(self, subject: str, lease: str, done: threading.Event) -> None:
@@ -58,7 +58,7 @@ class Jobs:
                 self._set(subject, lease, due=time.time() + LEASE_SECONDS)
 
     def finish(self, subject: str, lease: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             connection.execute(delete(jobs).where(jobs.c.subject == subject, jobs.c.lease == lease))
 
     def hand_back(self, subject: str, lease: str) -> None:
@@ -73,14 +73,14 @@ class Jobs:
 
     def cancel(self, subject: str) -> None:
         """The work was done by other means."""
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             connection.execute(delete(jobs).where(jobs.c.subject == subject, jobs.c.lease.is_(None)))
 
     def retry_parked(self) -> int:
         parked = update(jobs).where(
             jobs.c.attempts >= MOST_ATTEMPTS, jobs.c.lease.is_(None) | (jobs.c.due <= time.time())
         )
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             return connection.execute(parked, {"attempts": 0, "due": time.time()}).rowcount
 
     def all(self) -> list[Job]:
@@ -106,9 +106,9 @@ class Jobs:
     def settle_idle(self, subject: str, seen: int, *, queued: bool) -> None:
         """Unless a turn came meanwhile, stop asking about a subject, or ask again when it has idled once more."""
         unchanged = update(subjects).where(subjects.c.id == subject, subjects.c.pending == seen)
-        with self._store.keys.write() as connection:
+        with self._store.keys.write(None) as connection:
             connection.execute(unchanged, {"pending": None if queued else ticks(self._store.now())})
 
     def _set(self, subject: str, token: str, **columns: object) -> None:
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             connection.execute(update(jobs).where(jobs.c.subject == subject, jobs.c.lease == token), columns)

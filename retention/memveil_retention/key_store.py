@@ -3,10 +3,11 @@
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any, cast
 
-from sqlalchemy import Connection, Row, bindparam, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
 
 from memveil_retention.database import batches
 from memveil_retention.policy import Policy
@@ -39,7 +40,11 @@ class SubjectRows:
     def __init__(self, connection: Connection, subject: Subject) -> None:
         self._connection = connection
         self._subject = subject
-        self._mine = headers.c.subject == subject.id
+        self.has_updated = False
+
+    @property
+    def _mine(self) -> ColumnElement[bool]:
+        return headers.c.subject == self._subject.id
 
     def changed_since(self, version: int) -> list[Sealed]:
         rows = self._connection.execute(_CHANGED, {"owner": self._subject.id, "seen": version})
@@ -61,6 +66,7 @@ class SubjectRows:
     def update(self, ids: Iterable[str], **columns: str | int | datetime | None) -> None:
         values = {name: ticks(value) if isinstance(value, datetime) else value for name, value in columns.items()}
         for batch in batches(ids):
+            self.has_updated = True
             change = update(headers).where(self._mine, headers.c.id.in_(batch))
             self._connection.execute(change, {**values, "version": self._subject.version + 1})
 
@@ -117,11 +123,15 @@ class SubjectRows:
         if rows := [{"subject": self._subject.id, "version": self._subject.version + 1, "mark": m} for m in marks]:
             self._connection.execute(insert(forgotten), rows)
 
-    def advance(self, counters: Counter[str], *, deleted: bool, **columns: object) -> None:
+    def advance(self, counters: Counter[str], *, deleted: bool, **columns: object) -> Subject:
         """End a change, so that every process's next read sees it."""
-        subject = self._subject
-        token = {"version": subject.version + 1, "deletions": subject.deletions + deleted, **columns}
-        self._connection.execute(_ADVANCE, {"owner": subject.id, "counters": subject.seal_counters(counters), **token})
+        old = self._subject
+        new = replace(
+            old, version=old.version + 1, deletions=old.deletions + deleted, sealed_counters=old.seal_counters(counters)
+        )
+        token = {"version": new.version, "deletions": new.deletions, "counters": new.sealed_counters}
+        self._connection.execute(_ADVANCE, {"owner": old.id, **token, **columns})
+        return new
 
     def erase(self) -> Counter[str]:
         """Remove the subject with every key, and count the records by layer."""

@@ -16,7 +16,7 @@ from memveil_retention.errors import MasterKeyError
 
 log = logging.getLogger("memveil")
 
-_MAKE_ONE = 'python -c "import secrets; print(secrets.token_urlsafe(32))"'
+MAKE_A_KEY = 'python -c "import secrets; print(secrets.token_urlsafe(32))"'
 _SALT_BYTES = 16
 
 
@@ -120,7 +120,7 @@ def _parse(encoded: object, origin: str) -> Key:
     # An editor may have saved the file as UTF-16, or added a byte order mark or a line end.
     text = text.replace("\0", "").strip(" \t\r\n\ufeff\xef\xbb\xbf\xff\xfe") if isinstance(text, str) else ""
     if not re.fullmatch(r"[A-Za-z0-9_+/-]{43}=?", text):
-        raise MasterKeyError(f"{origin} is not a key of 32 bytes in URL-safe base64. Make one with: {_MAKE_ONE}")
+        raise MasterKeyError(f"{origin} is not a key of 32 bytes in URL-safe base64. Make one with: {MAKE_A_KEY}")
     return Key(base64.urlsafe_b64decode(text[:43] + "="))
 
 

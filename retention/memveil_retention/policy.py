@@ -113,6 +113,15 @@ class Retention:
                 )
         return cls(**chosen)
 
+    def _dump(self) -> dict[str, Any]:
+        policies = {layer: [*map(_seconds, vars(getattr(self, layer)).values())] for layer in LAYERS}
+        return policies | {"sweep_every": _seconds(self.sweep_every)}
+
+    @classmethod
+    def _load(cls, dumped: Mapping[str, Any]) -> "Retention":
+        policies = {layer: Policy(*map(_timedelta, dumped[layer])) for layer in LAYERS if layer in dumped}
+        return cls(**policies, sweep_every=_timedelta(dumped["sweep_every"]))
+
     def within(self, limits: str) -> "Retention":
         """These policies, made no looser than one user's `as_limits`."""
         if not limits:
@@ -130,6 +139,14 @@ def as_limits(policies: Mapping[str, Policy], earlier: str) -> str:
         for layer, p in policies.items()
     }
     return json.dumps(json.loads(earlier or "{}") | seconds) if seconds else ""
+
+
+def _seconds(span: timedelta | None) -> float | None:
+    return None if span is None else min(span, timedelta(timedelta.max.days)).total_seconds()
+
+
+def _timedelta(seconds: float | None) -> Any:
+    return None if seconds is None else timedelta(seconds=seconds)
 
 
 def _check(policies: Mapping[str, Policy]) -> None:

@@ -90,6 +90,7 @@ threads = Table(
     Index("threads_by_subject", "subject"),
 )
 consents = Table("consents", KEYS, Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
+settings = Table("settings", KEYS, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 app_stores = Table("app_stores", KEYS, Column("name", Text, primary_key=True))
 errands = Table(
     "errands",
@@ -101,9 +102,10 @@ errands = Table(
 audit = Table(
     "audit",
     KEYS,
-    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
     Column("at", BigInteger, nullable=False),
     *(Column(name, Text, nullable=False) for name in ("event", "alias", "counts", "link")),
+    Index("audit_by_alias", "alias", "number"),
 )
 
 DATA = MetaData()

@@ -130,13 +130,17 @@ class Shelf:
 
     def catch_up(self, news: News, data: DataStore) -> None:
         self.subject = subject = news.subject
-        self.retention = NO_EXPIRY if subject.on_hold else self._for_everyone.within(subject.limits)
+        retention = NO_EXPIRY if subject.on_hold else self._for_everyone.within(subject.limits)
+        self.retention = self.retention if retention == self.retention else retention
         self.forgotten |= news.forgotten
         for id_ in news.gone:
             self._remove(id_)
         changed = sorted((s for s in news.changed if not self._amend(s.header)), key=lambda s: s.header.position)
-        blobs = data.fetch(subject.id, (sealed.header.blob for sealed in changed))
-        if unreadable := sorted(s.header.id for s in changed if not self._add(s, blobs.get(s.header.blob, b""))):
+        wanted = [sealed.header.blob for sealed in changed if not sealed.blob]
+        blobs = data.fetch(subject.id, wanted) if wanted else {}
+        if unreadable := sorted(
+            s.header.id for s in changed if not self._add(s, s.blob or blobs.get(s.header.blob, b""))
+        ):
             log.warning("memveil: these records are altered, lost or just deleted, and are left out: %s", unreadable)
         self._version, self._deletions = subject.version, subject.deletions
 

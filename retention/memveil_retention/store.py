@@ -16,15 +16,15 @@ from memveil_retention.change import Change
 from memveil_retention.clearing import Clearing
 from memveil_retention.consent import Consent
 from memveil_retention.data_store import DataStore
-from memveil_retention.database import Database
 from memveil_retention.erasure import Erasure
 from memveil_retention.errands import Errands
-from memveil_retention.errors import Erased, NotRemembered, StoreError
+from memveil_retention.errors import Erased, MasterKeyError, NotRemembered, StoreError
 from memveil_retention.jobs import Jobs
 from memveil_retention.key_store import SubjectRows
 from memveil_retention.keyring import Keyring
 from memveil_retention.ledger import Ledger
-from memveil_retention.master_key import GivenKey, KeySource
+from memveil_retention.location import Location, database_at, key_store_of, path_at
+from memveil_retention.master_key import MAKE_A_KEY, GivenKey, KeySource
 from memveil_retention.policy import Retention
 from memveil_retention.reports import Verification
 from memveil_retention.schema import subjects
@@ -33,10 +33,6 @@ from memveil_retention.subject import Subject
 from memveil_retention.thread_rows import CallLog, CheckpointRows
 from memveil_retention.threads import Threads
 from memveil_retention.vectors import VectorRows
-
-Location = str | os.PathLike[str]
-
-DATA_FILE, KEYS_FILE = "data.db", "keys.db"
 
 
 class Store:
@@ -60,9 +56,7 @@ class Store:
         )
         self._clock = clock or (lambda: datetime.now(UTC))
         self.now()
-        folder = folder_at(location)
-        self.keys = Database((folder / "keys" if keystore is None else folder_at(keystore)) / KEYS_FILE, "keys")
-        self.blobs = Database(folder / DATA_FILE, "data")
+        self.keys, self.blobs = key_store_of(location, keystore), database_at(location, "data")
         self.data, self.jobs, self.vectors = DataStore(self.blobs), Jobs(self), VectorRows(self.blobs)
         self.checkpoints, self.calls = CheckpointRows(self.blobs), CallLog(self.blobs)
         self.cache, self.threads, self.audit = Cache(), Threads(self), Audit(self)
@@ -71,29 +65,36 @@ class Store:
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._open(KeySource(key))
-            self.ledger = Ledger(default_ledger(self.keyring.store) if ledger is None else folder_at(ledger))
+            self.ledger = Ledger(default_ledger(self.keyring.store) if ledger is None else path_at(ledger))
             self.clearing.check_ledger()
             self.clearing.run()
             on_failure.pop_all()
 
     def _open(self, source: KeySource) -> None:
+        if source.uses_files and (self.keys.is_a_server or self.blobs.is_a_server):
+            raise MasterKeyError(
+                "A store on PostgreSQL needs its master key in MEMVEIL_KEY or key=, since a key file made on one "
+                f"server would lock out the others. Make one with: {MAKE_A_KEY}"
+            )
         data_is_new, keys_are_new = self.blobs.is_new(), self.keys.is_new()
         if keys_are_new and not data_is_new:
-            raise StoreError(f"{self.blobs.path} has no key store at {self.keys.path}. Put it back, or pass keystore=.")
+            raise StoreError(f"{self.blobs.name} has no key store at {self.keys.name}. Put it back, or pass keystore=.")
         fresh = source.fresh() if keys_are_new else None  # before any folder is made
         self.keys.create()
         with self.keys.write() as connection:
             self.keyring = Keyring(connection, source, fresh)
             if self.keyring.is_new:
+                if not data_is_new and self.data.owner():
+                    raise StoreError(f"{self.keys.name} is empty, but {self.blobs.name} is not. Pass its keystore=.")
                 self.audit.append(connection, "create")
             if not self.keyring.is_empty(connection) and self.blobs.is_new():
                 raise StoreError(
-                    f"{self.keys.path} has no data at {self.blobs.path}. Put it back, or fix the location."
+                    f"{self.keys.name} has no data at {self.blobs.name}. Put it back, or fix the location."
                 )
         self.blobs.create()
         if not self.data.pair(self.keyring.store):
             raise StoreError(
-                f"{self.keys.path} belongs to another store than {self.blobs.path}. Pass its own keystore=."
+                f"{self.keys.name} belongs to another store than {self.blobs.name}. Pass its own keystore=."
             )
 
     def now(self) -> datetime:
@@ -109,7 +110,7 @@ class Store:
     def find_or_create(self, user: str) -> Subject:
         if subject := self.find(user):
             return subject
-        with self.keys.write() as connection:
+        with self.keys.write(self.keyring.digest("user", user)) as connection:
             return self.keyring.find(connection, user) or self.keyring.create(connection, user)
 
     def to_remember(self, user: str) -> Subject:
@@ -142,7 +143,7 @@ class Store:
         """Commit all that the block does, or nothing. Raises `Erased` if the subject no longer stands."""
         with self.read(subject) as shelf:  # a cold shelf is filled before other writers are made to wait
             try:
-                with self.keys.write() as connection:
+                with self.keys.write(subject.digest) as connection:
                     if not (current := self.keyring.get(connection, subject.id)):
                         raise Erased
                     rows = SubjectRows(connection, current)
@@ -152,19 +153,32 @@ class Store:
                     yield change
                     if change.gate.admitted and not self.consent.allows(current.consents):
                         raise NotRemembered
-                    change.commit(self.data)
+                    news = change.commit(self.data)
                     if (counts := change.gate.admitted or change.counts) or event != "write":
                         self.audit.append(connection, event, current, counts)
+                if news:
+                    shelf.catch_up(news, self.data)
             except BaseException:
                 shelf.reset()  # it may hold what was never committed
                 raise
 
+    def subjects(self) -> Iterator[Subject]:
+        """Everyone, in the order of their random ids."""
+        after = ""
+        while True:
+            with self.keys.read() as connection:
+                page = connection.scalars(
+                    select(subjects.c.id).where(subjects.c.id > after).order_by(subjects.c.id).limit(500)
+                ).all()
+            if not page:
+                return
+            yield from filter(None, map(self.get, page))
+            after = page[-1]
+
     def verify(self) -> Verification:
         """Check the audit chain, and open every record anew."""
-        with self.keys.read() as connection:
-            ids = connection.scalars(select(subjects.c.id)).all()
         unreadable: list[str] = []
-        for subject in filter(None, map(self.get, ids)):
+        for subject in self.subjects():
             self.cache.drop(subject.id)
             with self.read(subject) as shelf:
                 unreadable += shelf.lineage.headers.keys() - shelf.records.keys()
@@ -181,11 +195,3 @@ class Store:
 
 def default_ledger(store: str) -> Path:
     return user_state_path("memveil") / f"{store}.ledger"
-
-
-def folder_at(location: Location) -> Path:
-    if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip():
-        raise InputError("A store's location is a folder, as in Memory('agent-memory').")
-    if "://" in os.fspath(location):  # not shown, since it may hold a password
-        raise InputError("This version keeps its stores in folders only. Pass a folder's path instead of a URL.")
-    return Path(location).expanduser().absolute()

@@ -27,8 +27,9 @@ def sweep(store: Store, *, dry_run: bool = False) -> Iterator[Counter[str]]:
     """Yield what each subject lost, by layer. Whoever drives it may stop between two."""
     after = ""
     while page := _page(store, after):
-        for subject_id in _may_be_due(store, page):
-            with store.keys.snapshot() if dry_run else store.keys.write() as connection:
+        for due in filter(None, map(store.get, _may_be_due(store, page))):
+            subject_id = due.id
+            with store.keys.snapshot() if dry_run else store.keys.write(due.digest) as connection:
                 subject = store.keyring.get(connection, subject_id)
                 counts = (
                     _purge(store, connection, subject, dry_run=dry_run)

@@ -34,7 +34,7 @@ class CheckpointRows:
     def put(self, place: Place, task: str, rows: Sequence[tuple[int, bytes]]) -> None:
         """A row at a position of 0 or more is written once. One below 0 replaces what was there."""
         its = place.parameters | {"its_task": task}
-        with self._database.write() as connection:
+        with self._database.write(place.thread) as connection:
             taken = set(connection.scalars(_TAKEN, its))
             for position in taken.intersection(position for position, _ in rows if position < 0):
                 connection.execute(_REMOVE.where(_COLUMNS.position == position), its)
@@ -59,12 +59,12 @@ class CheckpointRows:
             return [Place(*row) for row in connection.execute(wanted.order_by(_COLUMNS.checkpoint.desc()))]
 
     def clear(self, thread: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(thread) as connection:
             connection.execute(delete(checkpoints).where(_COLUMNS.thread == thread))
 
     def remove(self, places: Sequence[Place]) -> None:
         if places:
-            with self._database.write() as connection:
+            with self._database.write(None) as connection:
                 connection.execute(delete(checkpoints).where(*_AT), [place.parameters for place in places])
 
 
@@ -90,20 +90,20 @@ class CallLog:
             return connection.scalar(select(func.sum(calls.c.attempts)).where(*self._earlier(call))) or 0
 
     def begin(self, call: Call, earlier: int) -> None:
-        with self._database.write() as connection:
+        with self._database.write(call.thread) as connection:
             connection.execute(delete(calls).where(*self._earlier(call)))
             connection.execute(delete(calls).where(*self._this(call)))
             connection.execute(insert(calls), {**call._asdict(), "attempts": earlier + 1, "ended": 0})
 
     def end(self, call: Call) -> None:
         """The call has an outcome, even if that is a refusal."""
-        with self._database.write() as connection:
+        with self._database.write(call.thread) as connection:
             connection.execute(update(calls).where(*self._this(call)), {"ended": 1})
             connection.execute(update(calls).where(*self._earlier(call)), {"ended": 1})
 
     def cancel(self, call: Call) -> None:
         """The tool paused itself, and expects to be run again."""
-        with self._database.write() as connection:
+        with self._database.write(call.thread) as connection:
             connection.execute(delete(calls).where(*self._this(call)))
 
     def _this(self, call: Call) -> list[Any]:

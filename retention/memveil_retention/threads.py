@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Row, bindparam, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, select, update
 
 from memveil_retention.cipher import Key, Unreadable, binding, new_id
 from memveil_retention.errors import Erased, OnHold, StoreError
@@ -73,7 +73,7 @@ class Threads:
         """Make a thread, unless someone else just did. Raises `Erased` if the subject no longer stands."""
         store, key, id_ = self._store, Key(), new_id()
         place, now = subject.place(id_, "thread"), store.now()
-        with store.keys.write() as connection:
+        with store.keys.write(subject.digest) as connection:
             if thread := self._find(connection, name):
                 return thread
             if not (current := store.keyring.get(connection, subject.id)):
@@ -81,18 +81,23 @@ class Threads:
             row = {"id": id_, "digest": store.keyring.digest("thread", name), "mark": subject.thread_mark(name)}
             sealed = {"thread_key": current.user_key.wrap(key, place), "name": key.seal(name.encode(), place)}
             times = {"created": ticks(now), "used": ticks(now)}
-            connection.execute(insert(threads), {**row, **sealed, **times, "subject": subject.id, "kind": kind})
+            connection.execute(
+                store.keys.insert_new(threads), {**row, **sealed, **times, "subject": subject.id, "kind": kind}
+            )
+            if (made := self._find(connection, name)) and made.id != id_:  # another user's process was first
+                return made
             store.audit.append(connection, "write", current, {"thread": 1})
         return Thread(subject.store, id_, name, subject.id, kind, key, now, expired=False)
 
     def touch(self, thread: Thread) -> None:
         if (now := self._store.now()) - thread.used >= TOUCH_EVERY:
-            with self._store.keys.write() as connection:
+            with self._store.keys.write(None) as connection:
                 connection.execute(update(threads).where(threads.c.id == thread.id), {"used": ticks(now)})
 
     def destroy(self, thread: Thread) -> None:
         """Destroy a thread's key, and clear its checkpoints. Its journal entries stay."""
-        with self._store.keys.write() as connection:
+        owner = self._store.get(thread.subject)
+        with self._store.keys.write(owner.digest if owner else None) as connection:
             subject = self._store.keyring.get(connection, thread.subject)
             if subject and connection.scalar(_STANDS, {"wanted": thread.id}):
                 if subject.on_hold:
@@ -106,7 +111,7 @@ class Threads:
         try:
             self.destroy(thread)
         except OnHold:
-            with self._store.keys.write() as connection:
+            with self._store.keys.write(None) as connection:
                 connection.execute(update(threads).where(threads.c.id == thread.id), {"digest": new_id()})
 
     def is_overdue(self, row: Row[Any], retention: Retention) -> bool:

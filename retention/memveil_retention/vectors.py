@@ -33,7 +33,7 @@ class VectorRows:
             known = connection.execute(select(spaces).order_by(spaces.c.id)).all()
         if id_ := next((str(row.id) for row in known if is_the_same(row.probes)), None):
             return id_
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             connection.execute(self._database.insert_new(spaces), {"id": (id_ := new_id()), "probes": probes})
         return id_
 
@@ -55,7 +55,7 @@ class VectorRows:
             | {"sealed": key.seal(made[r.header.blob], _place(subject, r, space))}
             for r, key in records
         ]
-        with self._database.write() as connection:
+        with self._database.write(None) as connection:
             connection.execute(self._database.insert_new(vectors), rows)
             # A record may have been deleted meanwhile. Its key is gone, and this is only to leave no row.
             connection.execute(_DROP_ORPHANS, {"owner": subject.id, "wanted": list(made)})

@@ -60,3 +60,13 @@ def test_a_call_is_never_parted_from_its_result(steps):
     kept = windowed(messages, 300)
     assert unanswered(kept) == unanswered(messages)
     assert (kept[0], kept[-1]) == (messages[0], messages[-1])
+
+
+def test_the_summary_leaves_out_a_rule_that_was_replaced(open_memory):
+    memory = open_memory(window=400)
+    memory.user("alice").record(["Always use imperial units.", "Always use metric units."])
+    agent, thread = Agent(memory), long_thread()
+    thread[4:4] = [HumanMessage("Always use imperial units."), AIMessage("Noted.")]
+    agent.graph.invoke({"messages": [*thread, HumanMessage("And now?")]}, config())
+    assert "Sunday" in str(agent.prompt)
+    assert "imperial" not in str(agent.prompt)

@@ -16,6 +16,8 @@ from memveil import Consolidation, InputError, Throttle, worker
 from memveil.facts import summaries
 from support import Agent, exported, facts, wait_until
 
+pytestmark = pytest.mark.both_databases
+
 TWINS = ["I avoid gluten.", "I avoid gluten because it upsets my stomach."]
 THINGS = """accordions badgers canoes dahlias easels falcons geysers hammocks igloos jigsaws kites lanterns mosaics
 nebulae otters pagodas quilts radishes sundials tapestries ukuleles volcanoes windmills xylophones yachts zeppelins
@@ -198,3 +200,12 @@ def test_counts_reach_the_caller_and_opentelemetry_without_content(alice, clock)
     sent = span.to_json() + reader.get_metrics_data().to_json()
     assert "replaced" in reader.get_metrics_data().to_json()
     assert not any(word in sent for word in ["gluten", "Leeds", "alice"])
+
+
+def test_hiding_and_restoring_an_entry_leaves_one_summary_of_each_kind(alice):
+    entries = [*chat(alice), *chat(alice)]
+    for step in [lambda: alice.forget(entries[2].id, soft=True), alice.restore] * 2:
+        alice.consolidate()
+        step()
+    alice.consolidate()
+    assert [len(summary.sources) for summary in alice.summaries()] == [len(entries)] * 2

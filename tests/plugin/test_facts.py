@@ -368,3 +368,45 @@ def test_a_profile_and_a_timeline(alice):
         ("2019-05-01", said[4]),
         ("2026-06-12", said[3]),
     ]
+
+
+@pytest.mark.parametrize(
+    ("said", "standing"),
+    [
+        (["I'm allergic to peanuts and shellfish", "I'm no longer allergic to peanuts"], [0, 1]),
+        (["我对花生和海鲜过敏", "我不再对花生过敏了"], [0, 1]),
+        (["I'm allergic to peanuts", "I'm not sure I'm allergic to peanuts anymore"], [0]),
+        (["I'm allergic to peanuts", "I'm no longer allergic to peanuts"], []),
+        (["我喜欢茶，不喜欢咖啡", "我喜欢咖啡，不喜欢茶"], [1]),
+        (["Always translate English to French", "Always translate French to English"], [0, 1]),
+        (["I live in Berlin", "This week I'm living in Rome"], [0]),
+        (["I live in Berlin", "I moved to Munich this week"], [1]),
+        (["I don't drink coffee", "I drink coffee now"], [1]),
+        (["I'm a teacher", "I'm a nurse now"], [1]),
+        (["I'm married", "I got divorced"], [1]),
+        (["I work at Bosch", "I quit my job"], []),
+        (["我在腾讯工作", "我辞职了"], []),
+        (["I can't drink alcohol for 10 days", "I take warfarin", "I have Crohn's disease"], [1, 2]),
+        (["用中文回答", "请用英文写一封邮件", "I always forget the syntax", "I moved to the couch"], [0]),
+    ],
+)
+def test_what_stands_a_month_later(alice, clock, said, standing):
+    for text in said:
+        alice.record([text])
+    alice.consolidate()
+    clock.advance(days=30)
+    assert facts(alice) == [said[index] for index in standing]
+
+
+@pytest.mark.parametrize(
+    ("said", "moved", "left"),
+    [
+        ("I live in Leeds and work at Bosch", "I moved to York", "I work at Bosch"),
+        ("我住在北京，在腾讯工作", "我搬到上海了", "我在腾讯工作"),
+    ],
+)
+def test_each_half_of_a_sentence_changes_and_is_forgotten_alone(alice, said, moved, left):
+    alice.record([said, moved])
+    assert facts(alice) == [moved, left]
+    alice.forget(alice.facts()[1].id)
+    assert left[-4:] not in exported(alice)

@@ -147,12 +147,15 @@ def test_what_is_deleted_while_the_model_thinks_is_not_written_back(open_memory,
 
 
 def test_a_models_summary_passes_the_redactor_and_carries_the_constraints(open_memory):
-    summary = calling("summary", summary="The kiln cracked, so mail kim@example.com about the kiln warranty.")
+    summary = calling(
+        "summary", summary="The kiln cracked, so mail kim@example.com about the kiln warranty. No electric."
+    )
     alice = open_memory(model=Scripted(replies=[calling("operations", operations=[]), summary])).user("alice")
     alice.record(["The kiln cracked, so I will mail about the warranty.", "Never suggest electric kilns."])
     alice.consolidate()
     assert [each.text for each in alice.summaries()] == [
-        "The kiln cracked, so mail [EMAIL_1] about the kiln warranty.\nuser: Never suggest electric kilns"
+        "derived: The kiln cracked, so mail [EMAIL_1] about the kiln warranty. No electric.\n"
+        "user: Never suggest electric kilns"
     ]
 
 
@@ -182,3 +185,23 @@ def test_a_model_that_is_none_is_refused_at_once(open_memory):
     ).user("a")
     alice.record(["Hello"])
     assert "ollama serve" in alice.consolidate().error
+
+
+def test_what_is_forgotten_between_two_summaries_is_not_sent(open_memory):
+    def forget(_):
+        alice.forget(thread="b")
+        return ""
+
+    model = Scripted(replies=[calling("operations", operations=[]), forget])
+    alice = open_memory(model=model).user("alice")
+    alice.record(["The kiln cracked.", "The glaze ran."], thread="a")
+    alice.record(["The zircon merger is off.", "Tell nobody about the merger."], thread="b")
+    alice.consolidate()
+    assert ["zircon" in str(prompt) for prompt in model.prompts] == [True, False]
+
+
+def test_a_model_cannot_retire_a_fact_with_an_unrelated_quote(open_memory):
+    alice = open_memory(model=answering(operation("retire", "The lamp arrived", fact=1, message=2))).user("alice")
+    alice.record(["I like jazz", "The lamp arrived"])
+    assert alice.consolidate().dropped == 1
+    assert facts(alice) == ["I like jazz"]

@@ -265,3 +265,21 @@ def test_a_hit_brings_the_later_message_that_revised_it(agent, alice, clock):
     )
     apart(alice, NOTES)
     assert "pushed to the 26th" in agent.say("When is the team offsite?")
+
+
+def test_an_old_version_is_cut_from_a_hit_and_the_replies_that_repeat_it_are_left_out(agent):
+    agent.say("I live in Berlin. My kiln cracked on Monday and the warranty number is K-4471.")
+    agent.reply = "Since you live in Berlin, try the climbing gym by the river."
+    agent.say("Any ideas for the weekend?")
+    agent.reply = "Noted."
+    assert "climbing gym" in agent.say("Which climbing gym was it?")
+    agent.say("I moved to Munich.")
+    assert "K-4471" in agent.say("What is the warranty number, and which climbing gym was it?")
+    assert "Berlin" not in agent.block
+
+
+def test_when_safety_facts_alone_pass_the_budget_those_of_the_turn_are_shown(open_memory):
+    memory = open_memory(budget=300)
+    foods = "peanuts eggs soy wheat sesame kiwi mango shrimp garlic latex pollen aspirin celery mustard penicillin"
+    memory.user("alice").record([f"I am allergic to {food}" for food in foods.split()])
+    assert "penicillin" in Agent(memory).say("Can I take penicillin?")

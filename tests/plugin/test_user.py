@@ -7,6 +7,8 @@ from langchain_core.messages import HumanMessage
 from memveil import InputError, Redactor
 from support import Agent, exported, facts, journal
 
+pytestmark = pytest.mark.both_databases
+
 
 def test_record_gives_an_entry_per_message_in_order(alice):
     at = datetime(2026, 2, 1, tzinfo=UTC)

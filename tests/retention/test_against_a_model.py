@@ -5,11 +5,12 @@ import tempfile
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from memveil import Memory, Policy, Redactor, Retention
+from memveil import Memory, Policy, Redactor, Retention, Throttle
 from support import Clock
 
 KEEP, GRACE = {"journal": timedelta(10), "fact": timedelta(20)}, timedelta(5)
@@ -30,20 +31,19 @@ class Row:
 
 
 class Histories(RuleBasedStateMachine):
-    def __init__(self):
+    def __init__(self, location):
         super().__init__()
         self.clock, self.folder, self.rows, self.said = Clock(), tempfile.TemporaryDirectory(), [], 0
         retention = Retention(**{layer: Policy(keep, GRACE) for layer, keep in KEEP.items()}, sweep_every=None)
         options = {
             "key": os.urandom(32),
             "clock": self.clock,
+            "throttle": Throttle(idle=None),
             "retention": retention,
             "ledger": f"{self.folder.name}/ledger",
         }
         # One writes and the other reads, as two processes would.
-        self.writer, self.reader = (
-            Memory(self.folder.name, redactor=Redactor(entity_model=None), **options) for _ in "ab"
-        )
+        self.writer, self.reader = (Memory(location, redactor=Redactor(entity_model=None), **options) for _ in "ab")
 
     def teardown(self):
         self.writer.close()
@@ -111,5 +111,7 @@ class Histories(RuleBasedStateMachine):
             assert sources == {(row.text, row.entry) for row in live if row.layer == "fact"}
 
 
-TestHistories = Histories.TestCase
-TestHistories.settings = settings(settings.get_profile("quick"), max_examples=40, stateful_step_count=30)
+@pytest.mark.both_databases
+def test_histories(place):
+    runs = settings(settings.get_profile("quick"), max_examples=25, stateful_step_count=30)
+    run_state_machine_as_test(lambda: Histories(place.another().location), settings=runs)

@@ -7,7 +7,9 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command
 
 from memveil import InputError, MemoryState, Receipt, StoreError
-from support import Agent, config, exported, facts, journal, on_disk, query, user_says
+from support import Agent, config, exported, facts, journal, user_says
+
+pytestmark = pytest.mark.both_databases
 
 
 def test_all_that_mentions_a_person(memory, alice):
@@ -115,11 +117,11 @@ def test_a_pause_during_a_run_and_a_skipped_run(memory, alice):
     assert journal(alice) == ["three", "Noted."]
 
 
-def test_under_opt_in_nothing_is_kept_until_the_user_agrees_and_erasure_ends_that(open_memory, folder):
+def test_under_opt_in_nothing_is_kept_until_the_user_agrees_and_erasure_ends_that(open_memory, place):
     memory = open_memory(opt_in=True)
     agent, alice = Agent(memory), memory.user("alice")
     agent.say("one")
-    assert query(folder / "keys/keys.db", "SELECT count(*) FROM subjects") == [(0,)]
+    assert place.query("keys", "SELECT count(*) FROM subjects") == [(0,)]
     alice.resume()
     agent.say("two")
     assert journal(alice) == ["two", "Noted."]
@@ -127,7 +129,7 @@ def test_under_opt_in_nothing_is_kept_until_the_user_agrees_and_erasure_ends_tha
     assert alice.record(["three"]) == []
 
 
-def test_erase_and_stop_remembering_holds_when_the_user_comes_back(open_memory, memory, agent, folder):
+def test_erase_and_stop_remembering_holds_when_the_user_comes_back(open_memory, memory, agent, place):
     agent.say("one", user="alice-0193")
     builder = StateGraph(MemoryState).add_node("erase", memory.erase_on_request).add_edge(START, "erase")
     graph = builder.compile(memory.checkpointer(InMemorySaver()))
@@ -136,7 +138,7 @@ def test_erase_and_stop_remembering_holds_when_the_user_comes_back(open_memory, 
     assert "marker" in reply.response_metadata["receipt"]["kept"][0]
     Agent(open_memory()).say("two", user="alice-0193")
     assert journal(memory.user("alice-0193")) == []
-    assert on_disk(folder, ["alice-0193"]) == set()
+    assert place.holds(["alice-0193"]) == set()
 
 
 def test_a_receipt_is_verified_with_the_public_key_alone(open_memory, memory, alice, tmp_path):
@@ -151,7 +153,7 @@ def test_a_receipt_is_verified_with_the_public_key_alone(open_memory, memory, al
     assert not Receipt.verify(text, open_memory(location=tmp_path / "other").public_key)
 
 
-def test_an_apps_store_that_fails_leaves_the_receipt_incomplete_and_is_retried(open_memory, memory, folder, caplog):
+def test_an_apps_store_that_fails_leaves_the_receipt_incomplete_and_is_retried(open_memory, memory, place, caplog):
     erased, down = [], [True]
 
     def erase_from_crm(user):
@@ -163,7 +165,7 @@ def test_an_apps_store_that_fails_leaves_the_receipt_incomplete_and_is_retried(o
     for receipt in [memory.user("alice-0193").erase(), open_memory().user("bob").erase()]:
         assert (receipt.complete, "'crm'" in receipt.not_reached[0]) == (False, True)
     assert "alice" not in caplog.text
-    assert on_disk(folder, ["alice-0193"]) == set()
+    assert place.holds(["alice-0193"]) == set()
     memory.rotate_key(b"k" * 32)
     down.clear()
     memory.sweep()
@@ -207,12 +209,12 @@ def test_the_audit_log_has_each_event_and_no_way_back_to_an_erased_user(memory, 
         ("DELETE FROM audit", 1),
     ],
 )
-def test_an_edit_or_a_gap_in_the_audit_log_shows(memory, alice, folder, damage, at):
+def test_an_edit_or_a_gap_in_the_audit_log_shows(memory, alice, place, damage, at):
     for text in "abcd":
         alice.record([text])
-    query(folder / "keys/keys.db", damage)
+    place.query("keys", damage)
     assert memory.verify().audit_breaks_at == at
-    query(folder / "keys/keys.db", "UPDATE keyring SET audit_head = ''")
+    place.query("keys", "UPDATE keyring SET audit_head = ''")
     alice.record(["later"])
     assert not memory.verify().sound
 

@@ -5,6 +5,8 @@ import pytest
 from memveil import InputError, Policy, Redactor, Retention
 from support import Agent, facts, journal
 
+pytestmark = pytest.mark.both_databases
+
 FOREVER = Retention(journal=Policy(None), fact=Policy(None), vault=Policy(None))
 
 

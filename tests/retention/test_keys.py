@@ -1,7 +1,6 @@
 """Deletion destroys keys."""
 
 import dataclasses
-import shutil
 from collections import Counter
 
 import pytest
@@ -11,21 +10,24 @@ from memveil_retention.data_store import DataStore
 from memveil_retention.gate import Gate
 from memveil_retention.key_store import SubjectRows
 from memveil_retention.record import Content
-from support import journal, query
+from support import journal
+
+pytestmark = pytest.mark.both_databases
 
 
 def failing(*_, **__):
     raise StoreError("The disk is full.")
 
 
-def test_an_old_copy_of_the_data_store_revives_nothing(open_memory, folder, tmp_path):
+def test_an_old_copy_of_the_data_store_revives_nothing(open_memory, place):
     with open_memory() as memory:
         memory.user("bob").record(["three"])
         gone, _ = memory.user("alice").record(["one", "two"])
-    shutil.copy(folder / "data.db", tmp_path / "old.db")
+    place.query("data", "CREATE TABLE old AS SELECT * FROM blobs")
     with open_memory() as memory:
         memory.user("alice").forget(gone.id)
-    shutil.copy(tmp_path / "old.db", folder / "data.db")
+    place.query("data", "DELETE FROM blobs")
+    place.query("data", "INSERT INTO blobs SELECT * FROM old")
     assert [journal(open_memory().user(user)) for user in ["alice", "bob"]] == [["two"], ["three"]]
 
 
@@ -38,16 +40,18 @@ def test_a_deletion_is_seen_at_once_by_another_instance(open_memory):
 
 
 @pytest.mark.parametrize(
-    ("file", "damage"),
+    ("part", "damage"),
     [
-        ("data.db", "UPDATE blobs SET sealed = zeroblob(80) WHERE rowid = 1"),
-        ("data.db", "UPDATE blobs SET sealed = (SELECT sealed FROM blobs WHERE rowid = 2) WHERE rowid = 1"),
-        ("keys/keys.db", "UPDATE headers SET layer = 'fact' WHERE rowid = 1"),
+        ("data", "UPDATE blobs SET sealed = substr(sealed, 2) WHERE id = '{0}'"),
+        ("data", "UPDATE blobs SET sealed = (SELECT sealed FROM blobs WHERE id = '{1}') WHERE id = '{0}'"),
+        ("keys", "UPDATE headers SET layer = 'fact' WHERE blob = '{0}'"),
     ],
 )
-def test_an_altered_record_is_reported_and_the_rest_is_read(open_memory, folder, caplog, file, damage):
-    altered, _ = open_memory().user("alice").record(["one", "two"])
-    query(folder / file, damage)
+def test_an_altered_record_is_reported_and_the_rest_is_read(open_memory, place, caplog, part, damage):
+    altered, _ = open_memory(embedder=False).user("alice").record(["one", "two"])
+    place.query(
+        part, damage.format(*(blob for (blob,) in place.query("keys", "SELECT blob FROM headers ORDER BY position")))
+    )
     alice = open_memory().user("alice")
     assert (journal(alice), alice.facts()) == (["two"], [])
     assert altered.id in caplog.text
@@ -64,7 +68,7 @@ def test_a_write_that_fails_halfway_leaves_no_trace(alice, monkeypatch):
 
 
 def test_an_erasure_that_cannot_clear_its_rows_says_so_and_ends_at_the_next_start(
-    alice, open_memory, folder, monkeypatch
+    alice, open_memory, place, monkeypatch
 ):
     alice.record(["one"])
     with monkeypatch.context() as broken:
@@ -73,7 +77,7 @@ def test_an_erasure_that_cannot_clear_its_rows_says_so_and_ends_at_the_next_star
     assert not receipt.complete
     assert "data store" in receipt.not_reached[0]
     open_memory()
-    assert query(folder / "data.db", "SELECT count(*) FROM blobs") == [(0,)]
+    assert place.query("data", "SELECT count(*) FROM blobs") == [(0,)]
 
 
 def test_only_the_redactors_output_passes_the_gate():

@@ -3,7 +3,6 @@ import logging
 import os
 import shutil
 import sqlite3
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from sqlalchemy import create_engine
 
 from memveil import InputError, MasterKeyError, Memory, StoreError
 from memveil_retention import schema
-from support import facts, in_new_process, journal
+from support import facts
 
 
 @pytest.fixture
@@ -112,17 +111,3 @@ def test_the_migrations_make_the_schema(memory, folder, file, tables):
     with create_engine(f"sqlite:///{folder / file}").connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": f"{Path(file).stem}_format"})
         assert compare_metadata(context, tables) == []
-
-
-def test_processes_that_start_at_once_share_one_store(folder, key_file):
-    code = """
-from memveil import *
-alice = Memory(sys.argv[1], redactor=Redactor(entity_model=None)).user("alice")
-for n in range(10):
-    alice.record([f"{n}: n{n}@example.com"])
-"""
-    with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda _: in_new_process(code, folder), range(3)))
-    with Memory(folder) as memory:
-        texts = journal(memory.user("alice"))
-    assert (len(texts), len(set(texts))) == (30, 10)

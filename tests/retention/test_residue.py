@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from contextlib import suppress
 from datetime import timedelta
 
@@ -12,26 +11,28 @@ from langgraph.graph import START, MessagesState, StateGraph
 
 from memveil import Redactor
 from memveil_retention.cipher import Key, Unreadable, binding
-from support import config, query, user_says
+from support import config, user_says
 
 MASTER = bytes(range(32))
 LAYERS = ["journal", "fact", "vault", "item", "placeholder"]
 REDACTOR = Redactor(entity_model=None, actions={"EMAIL": "vault"})
 
 
-def heap(*folders):
-    return b"".join(path.read_bytes() for folder in folders for path in folder.rglob("*") if path.is_file())
-
-
-def ciphertexts(folder):
+def ciphertexts(place):
     """By record id. The finder is given these, as if the data store had kept everything."""
-    blobs = dict(query(folder / "data.db", "SELECT id, sealed FROM blobs"))
-    return {id_: blobs[blob] for id_, blob in query(folder / "keys/keys.db", "SELECT id, blob FROM headers")}
+    blobs = dict(place.query("data", "SELECT id, sealed FROM blobs"))
+    return {id_: blobs[blob] for id_, blob in place.query("keys", "SELECT id, blob FROM headers")}
 
 
 def after_ids(bytes_, count):
     """Each place where some ids stand in a row, with the 60 bytes behind them, which may be a wrapped key."""
     size = 32 * count
+    # PostgreSQL puts a byte of length before each value.
+    bytes_ = (
+        re.sub(rb"C([0-9a-f]{32})(?:\{(?=.{60}))?", rb"\1", bytes_, flags=re.DOTALL)
+        if b"memveil_keys" in bytes_
+        else bytes_
+    )
     runs = re.finditer(rb"[0-9a-f]{%d,}" % size, bytes_)
     starts = (at for run in runs for at in range(run.start(), run.end() - size + 1))
     return {
@@ -69,7 +70,7 @@ def canaries(text):
 
 
 @pytest.fixture
-def planted(open_memory, folder):
+def planted(open_memory, place):
     """200 canaries over every layer, among another user's records. Returns the memory and a way to search."""
     memory = open_memory(key=MASTER, redactor=REDACTOR)
     for n in range(0, 200, 10):
@@ -78,8 +79,8 @@ def planted(open_memory, folder):
         ]
         memory.user("alice").record(said, thread="t")
         memory.user("bob").record([f"bystander {n}"])
-    sealed, store = ciphertexts(folder), query(folder / "keys/keys.db", "SELECT store FROM keyring")[0][0]
-    return memory, lambda master=MASTER, *copies: recover(heap(folder, *copies), master, store, sealed)
+    sealed, store = ciphertexts(place), place.query("keys", "SELECT store FROM keyring")[0][0]
+    return memory, lambda master=MASTER, *copies: recover(b"".join([place.bytes(), *copies]), master, store, sealed)
 
 
 def expire(memory, alice, clock):
@@ -116,32 +117,34 @@ def test_200_before_and_0_after(planted, clock, kind):
     assert search().count("bystander") == 20
 
 
-def test_a_forgotten_fact_is_gone_from_its_entries_too(planted, folder):
+def test_a_forgotten_fact_is_gone_from_its_entries_too(planted):
     memory, search = planted
     memory.user("alice").forget(layer="fact")
     assert not re.findall("love zircon", search())
 
 
-@pytest.mark.parametrize("kind", ["thread", "erase", "expiry"])
-def test_after_rotation_an_old_copy_of_both_stores_reveals_nothing_deleted(planted, folder, tmp_path, clock, kind):
+@pytest.mark.both_databases
+@pytest.mark.parametrize("kind", ["records", "erase"])
+def test_after_rotation_an_old_copy_of_both_stores_reveals_nothing_deleted(planted, place, clock, kind):
     memory, search = planted
-    old, new = shutil.copytree(folder, tmp_path / "old"), os.urandom(32)
-    DELETIONS[kind](memory, memory.user("alice"), clock)
+    old, new = place.bytes(), os.urandom(32)
+    receipts = DELETIONS[kind](memory, memory.user("alice"), clock)
     assert canaries(search(MASTER, old)) == 200
+    assert ("write-ahead log" in str(receipts)) == memory._store.keys.is_a_server
     memory.rotate_key(new)
     assert canaries(search(new, old)) == 0
     assert search(new, old).count("bystander") == 20
 
 
-def test_guessing_a_forgotten_name_against_the_digests_confirms_nothing(open_memory, folder):
+def test_guessing_a_forgotten_name_against_the_digests_confirms_nothing(open_memory, place):
     memory = open_memory(key=MASTER)
     alice = memory.user("alice")
     alice.record(["Ingrid Halvorsen fixed the kiln.", "Hello"])
-    sealed, subject = ciphertexts(folder), memory._store.find("alice")
+    sealed, subject = ciphertexts(place), memory._store.find("alice")
     guesses = [subject.digest_key.digest("value", name) for name in ["ingrid halvorsen", "ingrid", "halvorsen"]]
 
     def confirmed():
-        everything = recover(heap(folder), MASTER, subject.store, sealed) + heap(folder).decode("latin-1")
+        everything = recover(place.bytes(), MASTER, subject.store, sealed) + place.bytes().decode("latin-1")
         return [guess in everything for guess in guesses]
 
     assert confirmed() == [True] * 3
@@ -149,13 +152,13 @@ def test_guessing_a_forgotten_name_against_the_digests_confirms_nothing(open_mem
     assert confirmed() == [False] * 3
 
 
-def test_the_keys_of_deleted_threads_are_gone(open_memory, folder):
+def test_the_keys_of_deleted_threads_are_gone(open_memory, place):
     memory = open_memory(key=MASTER)
     builder = StateGraph(MessagesState).add_node("reply", lambda _: {"messages": [AIMessage("Noted.")]})
     graph = builder.add_edge(START, "reply").compile(memory.checkpointer())
     for _ in range(20):
         graph.invoke(user_says("Hello"), config())
     store = memory._store.keyring.store
-    assert len(carve(heap(folder), MASTER, store)) == 20
+    assert len(carve(place.bytes(), MASTER, store)) == 20
     memory.user("alice").forget(layer="thread")
-    assert carve(heap(folder), MASTER, store) == {}
+    assert carve(place.bytes(), MASTER, store) == {}

@@ -1,19 +1,20 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
 
 from memveil import MasterKeyError, Memory, Passphrase, StoreError
-from support import Agent, config, facts, journal, query
+from support import Agent, config, facts, journal
+
+pytestmark = pytest.mark.both_databases
 
 
-def test_rotation_keeps_everything_and_rewrites_no_data(open_memory, memory, alice, folder):
+def test_rotation_keeps_everything_and_rewrites_no_data(open_memory, memory, alice, place):
     Agent(memory, memory.checkpointer()).say("Call me Sam", thread="t")
-    before, rows, new = alice.export(), query(folder / "data.db", "SELECT * FROM blobs"), os.urandom(32)
+    before, rows, new = alice.export(), place.query("data", "SELECT * FROM blobs"), os.urandom(32)
     elsewhere = open_memory()
     memory.rotate_key(new)
-    assert query(folder / "data.db", "SELECT * FROM blobs") == rows
+    assert place.query("data", "SELECT * FROM blobs") == rows
     reopened = open_memory(key=new)
     assert alice.export() == reopened.user("alice").export() == before
     assert reopened.public_key == memory.public_key
@@ -22,6 +23,7 @@ def test_rotation_keeps_everything_and_rewrites_no_data(open_memory, memory, ali
             with_the_old_key()
 
 
+@pytest.mark.sqlite
 def test_rotating_a_key_file_spares_other_stores_and_running_processes(open_memory, tmp_path, monkeypatch):
     monkeypatch.delenv("MEMVEIL_KEY")
     memory, running = open_memory(), open_memory()
@@ -49,11 +51,16 @@ def test_a_passphrase_guards_the_master_key(open_memory):
 
 
 @pytest.fixture
+def anew(place):
+    return place.another().location
+
+
+@pytest.fixture
 def places(tmp_path):
     return {"data": tmp_path / "data backup", "keys": tmp_path / "keys backup"}
 
 
-def test_what_was_deleted_since_a_backup_stays_deleted(open_memory, memory, alice, places, tmp_path, caplog):
+def test_what_was_deleted_since_a_backup_stays_deleted(open_memory, memory, alice, places, anew, caplog):
     Agent(memory, memory.checkpointer()).say("one", thread="t")
     alice.record(["I love jazz. I prefer aisle seats.", "two"])
     memory.user("bob").record(["three"])
@@ -62,8 +69,8 @@ def test_what_was_deleted_since_a_backup_stays_deleted(open_memory, memory, alic
     alice.forget(alice.facts()[0].id)
     memory.user("bob").erase(stop_remembering=True)
 
-    Memory.restore(tmp_path / "restored", **places)
-    restored = open_memory(location=tmp_path / "restored")
+    Memory.restore(anew, **places)
+    restored = open_memory(location=anew)
     assert (journal(restored.user("alice")), facts(restored.user("alice"))) == (["two"], ["I prefer aisle seats"])
     assert restored.checkpointer().get_tuple(config(thread="t")) is None
     assert journal(restored.user("bob")) == restored.user("bob").record(["four"]) == []
@@ -72,7 +79,7 @@ def test_what_was_deleted_since_a_backup_stays_deleted(open_memory, memory, alic
 
 
 @pytest.mark.parametrize("damage", ["missing", "begun anew", "a line lost"])
-def test_without_a_whole_ledger_a_restore_is_refused_unless_forced(open_memory, places, tmp_path, damage):
+def test_without_a_whole_ledger_a_restore_is_refused_unless_forced(open_memory, places, anew, tmp_path, damage):
     ledger = tmp_path / "ledger"
     memory = open_memory(ledger=ledger)
     entries = memory.user("alice").record(["one", "two"])
@@ -86,37 +93,38 @@ def test_without_a_whole_ledger_a_restore_is_refused_unless_forced(open_memory, 
     elif damage == "a line lost":
         ledger.write_text("\n".join(lines[:-2] + lines[-1:]))
     with pytest.raises(StoreError, match="force=True"):
-        Memory.restore(tmp_path / "restored", **places, ledger=ledger)
-    Memory.restore(tmp_path / "restored", **places, ledger=ledger, force=True)
-    assert "one" in journal(open_memory(location=tmp_path / "restored").user("alice"))
+        Memory.restore(anew, **places, ledger=ledger)
+    Memory.restore(anew, **places, ledger=ledger, force=True)
+    assert "one" in journal(open_memory(location=anew).user("alice"))
 
 
-def test_a_copy_that_is_behind_the_ledger_opens_with_a_warning(open_memory, alice, folder, tmp_path, caplog):
+def test_a_copy_that_is_behind_the_ledger_opens_with_a_warning(open_memory, alice, place, caplog):
     alice.record(["one"])
-    shutil.copytree(folder, tmp_path / "copy")
+    alice.recall("one")
+    copy = place.copy()
     alice.erase()
     open_memory()
     assert "behind" not in caplog.text
-    open_memory(location=tmp_path / "copy")
+    open_memory(location=copy.location)
     assert "behind its ledger" in caplog.text
 
 
-def test_a_backup_overwrites_nothing_and_keeps_keys_and_data_apart(memory, folder, places):
+def test_a_backup_overwrites_nothing_and_keeps_keys_and_data_apart(memory, folder, place, places):
     memory.backup(**places)
     for call in [
         lambda: memory.backup(**places),
         lambda: memory.backup(data=folder / "x", keys=folder / "x"),
-        lambda: Memory.restore(folder, **places),
+        lambda: Memory.restore(place.location, **places),
     ]:
         with pytest.raises(StoreError):
             call()
 
 
-def test_a_restore_does_not_revive_an_erased_users_consent(open_memory, places, tmp_path):
+def test_a_restore_does_not_revive_an_erased_users_consent(open_memory, places, anew):
     memory = open_memory(opt_in=True)
     memory.user("alice").resume()
     memory.user("alice").record(["one"])
     memory.backup(**places)
     memory.user("alice").erase()
-    Memory.restore(tmp_path / "restored", **places)
-    assert open_memory(location=tmp_path / "restored", opt_in=True).user("alice").record(["two"]) == []
+    Memory.restore(anew, **places)
+    assert open_memory(location=anew, opt_in=True).user("alice").record(["two"]) == []

@@ -1,16 +1,32 @@
 """The `memveil` command."""
 
-import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from memveil.cli import operations
+from memveil.cli.output import say
 from memveil_redaction import MemveilError
 from memveil_redaction.encoder import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
 
+
+class _Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MemveilError as error:
+            say(f"memveil: {error}")
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            say(f"memveil: {error.filename or 'A file'} can't be used ({error.strerror}). Check the path and the disk.")
+        raise typer.Exit(2)
+
+
 # A traceback with locals would show users' text.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 @app.callback()
@@ -41,9 +57,9 @@ def models(
         print(f"{model} is ready in {prepare(model, to)}")
 
 
+for command in (operations.worker, operations.migrate):
+    app.command()(command)
+
+
 def main() -> None:
-    try:
-        app()
-    except MemveilError as error:
-        print(f"memveil: {error}", file=sys.stderr)
-        sys.exit(2)
+    app()

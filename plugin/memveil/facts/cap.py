@@ -23,6 +23,8 @@ def apply_cap(change: Change, settings: Settings) -> int:
     shelf, scope = change.shelf, settings.scope
 
     def can_be_recalled(fact: Merged) -> bool:
+        if fact.holds.voice[0] != scope:  # a shared fact is not demoted by one agent's budget
+            return False
         matches = search(shelf, by_keyword(fact.text), scope, layers=["fact"])
         return fact.is_demoted or any(match.fact is fact for match in islice(matches, _MUST_RANK_WITHIN))
 
@@ -30,7 +32,8 @@ def apply_cap(change: Change, settings: Settings) -> int:
     gone = giving_way(facts, shelf.now, settings.budget, can_be_recalled)
     demoted = [fact.holds.id for fact in facts if fact.id in gone and not fact.is_demoted]
     change.note(demoted, status="demoted")
-    change.note([fact.holds.id for fact in facts if fact.is_demoted and fact.id not in gone], status=None)
+    ours = (fact for fact in facts if fact.holds.voice[0] == scope)
+    change.note([fact.holds.id for fact in ours if fact.is_demoted and fact.id not in gone], status=None)
     return len(demoted)
 
 

@@ -136,7 +136,8 @@ def relate(new: Statement, old: Statement, likeness: Likeness) -> Relation:
         return Relation.REPLACES
     if pair.clash or ours.negated != theirs.negated or new.retires != old.retires:
         return Relation.RIVAL if pair.clash else Relation.UNRELATED
-    if pair.is_substitution or pair.adds_to_or_narrows():
+    is_reordered = ours.order != theirs.order and bool(ours.order) and set(ours.order) == set(theirs.order)
+    if is_reordered or pair.is_substitution or pair.adds_to_or_narrows():
         return Relation.RIVAL
     if pair.first.own and pair.second.own and pair.shared and not _rests_agree(pair, likeness):
         return Relation.RIVAL if pair.is_one_script and pair.is_about_taste else Relation.UNRELATED
@@ -180,6 +181,8 @@ def _revises(pair: _Pair) -> bool:
     ours, theirs = new.reading, old.reading
     if theirs.is_safety and not ours.is_safety:
         return False
+    if (new.retires or ours.negated != theirs.negated) and second.adds_an_item():
+        return False  # it is about one item of several
     if new.retires and not old.retires:
         return bool(pair.shared) and not pair.clash and not first.own and pair.alike >= _REVISION
     if ours.negated != theirs.negated:
@@ -198,6 +201,8 @@ def _revises(pair: _Pair) -> bool:
         if ours.changes:
             return bool(pair.shared) and pair.alike >= (_WITH_SOME_WORDS if all(others) else _REVISION)
         return is_slot and not (any(others) if "number" in pair.clash else all(others))
+    if ours.changes and all(e.record.content.kind == "business" and CUES.cue("is_a").match(e.text) for e in (new, old)):
+        return bool(first.own and second.own)
     is_a_taste = new.record.content.kind == "preference" and not CUES.cue("choice").search(new.text)
     swaps = pair.is_substitution or (not pair.shared and len(first.own) == len(second.own) == 1)
     return (
@@ -211,6 +216,8 @@ def _revises(pair: _Pair) -> bool:
 def _is_translation(new: Statement, old: Statement, likeness: Likeness) -> bool:
     """For one slot: whether the values are the same, though written otherwise."""
     if new.reading.negated != old.reading.negated or new.retires != old.retires:
+        return False
+    if not new.reading.is_slot:
         return False
     first, second = _align(new.reading.words, old.reading.words, likeness)
     return not first.own and not second.own

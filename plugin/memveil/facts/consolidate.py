@@ -148,6 +148,8 @@ class _Batch:
             places = dict(settlement.places)
             for draft, entry in found.drafts:
                 fact, version = places.pop(draft.id, (None, None))
+                if not fact and draft.status != "pending":
+                    continue
                 origin = Origin(entry.header.at, entry.content.thread, entry.content.scope)
                 change.gate.admit([replace(draft, restates=fact, agrees=version)], found.redaction, origin)
             for id_, (fact, version) in places.items():

@@ -5,24 +5,25 @@ from dataclasses import replace
 from datetime import datetime
 
 from memveil.dates import end_of_validity
-from memveil.facts.extract import Claim, narrow
+from memveil.facts.extract import BINDING, Claim, narrow
+from memveil.languages import CUES
 from memveil.settings import Settings
 from memveil_retention.gate import Draft
 from memveil_retention.record import Particulars
-
-_MAY_BE_TEMPORARY = ("constraint", "rule", "preference", "note")
 
 
 def draft_of(
     claim: Claim, sources: Sequence[str], at: datetime, settings: Settings, particulars: Particulars | None = None
 ) -> Draft | None:
     """None if the app has chosen to drop what it is about."""
-    particulars = particulars or Particulars()
+    particulars = particulars or Particulars(quote=claim.quote)
     if (handling := settings.handling(claim.text.text)) == "drop":
         return None
-    if not particulars.until and not particulars.by_agent and claim.kind in _MAY_BE_TEMPORARY:
-        said = particulars.quote or claim.text
-        particulars = replace(particulars, until=end_of_validity(narrow(said.text), at))
+    said = narrow((particulars.quote or claim.text).text)
+    # "I moved this week" lasts, and "I'm in Rome this week" does not.
+    is_done = claim.kind not in BINDING and (CUES.cue("happened").search(said) or CUES.cue("change").search(said))
+    if not particulars.until and not particulars.by_agent and not is_done:
+        particulars = replace(particulars, until=end_of_validity(said, at))
     return Draft(
         layer="fact",
         text=claim.text,

@@ -1,4 +1,4 @@
-"""Finds what a user's message states, by language cues. A claim is always a quote, never a paraphrase."""
+"""Finds what a user's message states, by language cues. A claim is in their own words."""
 
 import re
 import unicodedata
@@ -33,6 +33,7 @@ class Claim:
     text: Redacted
     kind: str
     keep: frozenset[Placeholder]
+    quote: Redacted | None = None  # where the text is not one piece of the message
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class _Found:
     kind: str
     keep_until: int = 0  # values from `start` to here were asked for
     names_only: bool = False
+    subject: tuple[int, int] | None = None  # the "I" of an earlier clause, which this one leaves out
 
 
 def extract(message: Redacted) -> list[Claim]:
@@ -191,6 +193,10 @@ class _Reader:
             self.found[-1] = replace(before, end=last, kind=kind)
         elif kind in ("", "request") and CUES.cue("consequence").match(clause) and self._has_a_cause(before, first):
             self.found.append(_Found(first if self._scene is None else self._scene, last, "constraint"))
+        elif not kind and CUES.cue("as_a").match(clause):
+            self.found.append(_Found(first, last, "constraint" if CUES.cue("safety").search(clause) else "personal"))
+        elif not kind and before and (own := self._with_its_subject(clause, before)):
+            self.found.append(replace(own, start=first, end=last))
         elif not kind and not before and (CUES.cue("condition").match(clause) or _is_only_a_time(clause)):
             self._scene = first if self._scene is None else self._scene
             self._mode = "rule" if _is_only_a_time(clause) else self._mode
@@ -200,6 +206,14 @@ class _Reader:
         else:
             self.found.append(self._as_found(clause, kind, first, last, follows=bool(before and not asked)))
         self._scene = None
+        return None
+
+    def _with_its_subject(self, clause: str, before: _Found) -> _Found | None:
+        """In "I live in Leeds and work at Bosch" each half may change alone, so each is a claim."""
+        subject = CUES.cue("subject", "{} ?").match(self.text, *(before.subject or (before.start, before.end)))
+        kinds = ("business", "personal")
+        if subject and before.kind in kinds and (kind := _kind(subject[0] + clause)) in kinds:
+            return _Found(0, 0, kind, subject=subject.span())
         return None
 
     def _has_a_cause(self, before: _Found | None, first: int) -> bool:
@@ -241,6 +255,8 @@ def _kind(clause: str) -> str:
         return "passing"
     if CUES.cue("event").match(clause) and getattr(period_in(clause, datetime.now(UTC)), "is_on_calendar", False):
         return "event"
+    if CUES.cue("own_state").match(rest) and CUES.cue("sensitive_health").search(rest):
+        return "constraint"
     kinds = ("constraint", "rule", "manner", "preference", "business", "personal", "request")
     kind = next((kind for kind in kinds if CUES.cue(kind).match(rest)), "")
     # "Send my post to the office until Friday" is a rule. "Find a concert this week" is a request.
@@ -268,4 +284,7 @@ def _extend(text: str, found: _Found, end: int) -> _Found:
 def _claim(message: Redacted, found: _Found) -> Claim:
     asked = message.slice(found.start, found.keep_until).placeholders
     keep = frozenset(each for each in asked if each.type == "PERSON" or not found.names_only)
-    return Claim(message.slice(found.start, found.end), found.kind, keep)
+    quote = message.slice(found.start, found.end)
+    if found.subject:
+        return Claim(message.slice(*found.subject) + quote, found.kind, keep, quote)
+    return Claim(quote, found.kind, keep)

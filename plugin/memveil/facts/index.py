@@ -1,11 +1,13 @@
 """A shelf's statements, read as facts."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
+from functools import reduce
 from typing import NamedTuple
 
 from memveil.facts.merge import Merged, Statement, merge
+from memveil_redaction import Redacted
 from memveil_retention.record import Record
 from memveil_retention.shelf import Shelf
 
@@ -74,6 +76,17 @@ def current_facts(shelf: Shelf, scope: str | None) -> list[Merged]:
 def facts_by_statement(shelf: Shelf, scope: str | None) -> dict[str, Merged]:
     """The current fact of each statement that stands."""
     return _current(shelf, scope).by_statement
+
+
+def outdated_in(shelf: Shelf, scope: str | None, entries: Iterable[str]) -> list[Statement]:
+    """The statements of these entries that do not stand now."""
+    index, current = shelf.index(FactIndex), facts_by_statement(shelf, scope)
+    return [index.statements[id_] for entry in entries for id_ in index.made_from.get(entry, ()) if id_ not in current]
+
+
+def without_the_outdated(shelf: Shelf, scope: str | None, entry: Record) -> Redacted:
+    quotes = (each.record.content for each in outdated_in(shelf, scope, [entry.id]))
+    return reduce(Redacted.without, (each.particulars.quote or each.text for each in quotes), entry.content.text)
 
 
 def facts_as_of(shelf: Shelf, scope: str | None, moment: datetime) -> list[Merged]:

@@ -11,7 +11,7 @@ from itertools import groupby, pairwise, takewhile
 from typing import Self
 
 from memveil.facts.extract import BINDING, KINDS, narrow
-from memveil.facts.reading import Reading, read
+from memveil.facts.reading import Reading, plain, read, words_in
 from memveil.languages import CUES
 from memveil.recall.tokens import tokens
 from memveil.results import Fact
@@ -71,10 +71,20 @@ class Statement:
     def says(self) -> Hashable:
         return self.reading.topic, self.reading.negated, self.reading.value, self.retires
 
+    def is_repeated_in(self, text: str) -> bool:
+        terms = self.reading.terms
+        return 2 * len(terms.intersection(word.term for word in words_in(plain(text[:2000])))) > len(terms)
+
     def replaces(self, earlier: "Statement") -> bool:
         """Any later statement does, but "don't call me Sam" leaves "call me Alex" standing."""
         new, old = self.reading, earlier.reading
-        return not (new.is_slot and new.topic == old.topic and new.negated > old.negated and new.value != old.value)
+        return not (
+            new.is_slot
+            and new.topic == old.topic
+            and new.negated > old.negated
+            and new.value
+            and new.value != old.value
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,8 +101,8 @@ class Merged:
         if not held:
             return None
         fact = self if len(held) == len(self.statements) else Merged(self.id, held)
-        # A retraction that has met no fact yet is shown, since the fact that it ends may be worded otherwise.
-        is_retired = fact.holds.retires and (fact.holds.is_settled or len(fact.standing) < len(held))
+        # A retraction that ends no whole fact is shown: it may end a part of one, or one in other words.
+        is_retired = fact.holds.retires and len(fact.standing) < len(held)
         return None if is_retired else fact
 
     @cached_property

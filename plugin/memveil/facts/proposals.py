@@ -7,7 +7,7 @@ from typing import Literal
 
 from memveil.facts.extract import KINDS, Claim, as_claim, extract, narrow, stated_parts
 from memveil.facts.merge import Merged
-from memveil.facts.reading import plain, read, words_in
+from memveil.facts.reading import listed, plain, read, words_in
 from memveil.languages import CUES
 from memveil_redaction import Redacted
 from memveil_retention.record import Particulars, Record
@@ -85,6 +85,7 @@ def _is_supported(text: Redacted, quote: Redacted, grounds: Redacted, *, is_asse
     ours, theirs = read(text.text, ""), read(quote.text, "")
     used, known = ({word.term for word in words_in(plain(each.text))} for each in (text, grounds))
     is_faithful = is_assent or (ours.negated == theirs.negated and not ours.terms.isdisjoint(theirs.terms))
+    is_faithful &= theirs.terms & listed("relations") <= ours.terms  # "my cousin keeps bees" is not the user's
     return bool(ours.terms) and len(text.text) <= LONGEST_TEXT and used <= known and is_faithful
 
 

@@ -37,6 +37,7 @@ class Reading:
     """Statements with one `topic` are one fact, and those that also have one `value` confirm each other."""
 
     words: tuple[Word, ...]  # without its reasons, and without what it says held before
+    order: tuple[str, ...]  # of its names and alternatives, as in "English to French"
     former: frozenset[str]
     topic: Hashable
     value: Hashable
@@ -47,6 +48,10 @@ class Reading:
     retires: bool
     is_safety: bool
     tags: tuple[str, ...]
+
+    @property
+    def gist(self) -> Hashable:
+        return self.terms, self.negated
 
     @property
     def slot_name(self) -> str:
@@ -76,12 +81,17 @@ def read(text: str, kind: str) -> Reading:
     slot = slot or _alternative(terms, kind)
     # One may love cats and be unable to keep one, or have worked where one works no more.
     is_past = bool(CUES.cue("past").search(now)) and not former
-    about = (kind == "preference", is_past, terms | {word.term for word in words_in(now)})
+    named = tuple(word.term for word in words if word.is_name or word.term in group_of() or is_number(word.term))
+    order = named if len(named) > 1 else ()
+    # "I like tea and dislike coffee" has the same words as its opposite.
+    stances = tuple(word.term for word in words) if CUES.cue("second_stance").search(now) else None
+    about = (kind == "preference", is_past, order, terms | {word.term for word in words_in(now)})
     return Reading(
         words=words,
+        order=order,
         former=former,
         topic=slot[0] if slot else about if terms else text,
-        value=slot[1] if slot else None,
+        value=slot[1] if slot else stances,
         is_slot=bool(slot),
         negated=negated,
         is_past=is_past,
@@ -232,4 +242,6 @@ def _may_be_a_place(name: str) -> bool:
     """One can move to Linux, or live near the office."""
     if name.isascii():
         return name.lower() not in LEXICON.words("chat_words") | LEXICON.words("not_people")
-    return all(chinese.tag(word) in ("ns", "nrt", "nr") or word in "省市县区" for word in chinese.words(name))
+    return not CUES.cue("lodging").search(name) and all(
+        chinese.tag(word) in ("ns", "nrt", "nr") or word in "省市县区" for word in chinese.words(name)
+    )

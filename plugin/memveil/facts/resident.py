@@ -9,7 +9,7 @@ from memveil.facts.merge import Merged
 
 MOST_FACTS = 60
 _SHARE_OF_BUDGET = 0.7
-_TOKENS_A_LINE = 10  # its bullet and date
+TOKENS_A_LINE = 10  # its bullet and date
 _BY_KIND = {"constraint": 4, "rule": 3.5, "procedure": 2.5, "business": 2.5, "preference": 2, "personal": 2}
 _AGE_FOR_A_POINT = timedelta(days=180)
 
@@ -45,4 +45,4 @@ def giving_way(
 
 
 def _cost(fact: Merged) -> int:
-    return fact.tokens + _TOKENS_A_LINE
+    return fact.tokens + TOKENS_A_LINE

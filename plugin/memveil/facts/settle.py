@@ -11,6 +11,7 @@ from memveil.facts.likeness import Likeness
 from memveil.facts.merge import Merged, Statement
 
 _CANDIDATES = 6  # facts that a statement is compared with
+_NEAR = 0.25  # the likeness without which a model is not believed that a statement is about a fact
 _WORDINGS = 8  # of each fact
 
 
@@ -45,13 +46,24 @@ class _Settler:
             self._file(fact)
 
     def place(self, new: Statement, aim: tuple[str, Relation] | None) -> None:
-        verdicts = [(fact, *self._verdict(new, fact)) for fact in self._candidates(new)]
+        exact = self._facts.get(self._fact_of.get(self._by_topic.get(new.topic, ""), ""))
+        if exact and not aim and (exact.holds.text, exact.holds.until) == (new.text, new.until):
+            self.settlement.places[new.id] = exact.id, exact.holds.version  # a plain repeat changes nothing else
+            self.settlement.counts["merged"] += 1
+            return None
+        verdicts = [(fact, *self._verdict(new, fact)) for fact in self._candidates(new, exact)]
         aimed = self._facts.get(self._fact_of.get(aim[0], "")) if aim else None
-        if aim and aimed and _may_follow(aim[1], self._verdict(new, aimed)[0], new, aimed):
+        is_near = aimed and (
+            new.reading.terms & aimed.wording.reading.terms or self._likeness(new.text, aimed.wording.text) >= _NEAR
+        )
+        if aim and aimed and is_near and _may_follow(aim[1], self._verdict(new, aimed)[0], new, aimed):
             verdicts = [(aimed, aim[1], aimed.holds.version if aim[1] is Relation.SAME else new.id)]
         related = [each for each in verdicts if each[1] in (Relation.SAME, Relation.REPLACES)]
+        if not related and new.record.content.particulars.retires:
+            self.settlement.counts["dropped"] += 1
+            return None
         if not related:
-            self.settlement.counts["added"] += not new.retires
+            self.settlement.counts["added"] += 1
             return self._join(Merged(new.id, []), [new], new.id)
         # What it confirms comes before what it seems to replace, unless it says that something has changed.
         related.sort(key=lambda each: (each[1] is Relation.SAME) == new.reading.changes)
@@ -63,8 +75,7 @@ class _Settler:
                 self._bridge(self._facts[fact.id], other, version, its_version if relation is Relation.SAME else None)
         return None
 
-    def _candidates(self, new: Statement) -> list[Merged]:
-        exact = self._facts.get(self._fact_of.get(self._by_topic.get(new.topic, ""), ""))
+    def _candidates(self, new: Statement, exact: Merged | None) -> list[Merged]:
         vector, terms = self._likeness.vector(new.text), new.reading.terms | new.reading.former
 
         def nearness(fact: Merged) -> float:

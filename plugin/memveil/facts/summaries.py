@@ -55,16 +55,21 @@ def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Calla
     written = 0
     size = 1 if settings.llm else 50
     for at in range(0, len(parts), size):
-        if not goes_on():
+        if not goes_on() or not (current := store.get(subject.id)):
             break
-        texts = [_by_model(part, settings, known) or (excerpts(part.entries), None) for part in parts[at : at + size]]
+        with store.read(current) as shelf:  # what was forgotten meanwhile is not sent to a model
+            some = [part for part in parts[at : at + size] if _stands(part, shelf)]
+        texts = [_by_model(part, settings, known) or (excerpts(part.entries), None) for part in some]
         with store.change(subject, "summarise") as change:
             shelf, replaced = change.shelf, list[str]()
-            covered = {(s.content.kind, s.header.sources) for s in shelf.index(Conversations).summaries.values()}
-            for part, (text, redaction) in zip(parts[at : at + size], texts, strict=True):
+            covered = {
+                (s.content.kind, s.header.sources)
+                for s in shelf.index(Conversations).summaries.values()
+                if shelf.is_live(s)
+            }
+            for part, (text, redaction) in zip(some, texts, strict=True):
                 first, sources = min(part.entries, key=lambda entry: entry.order), tuple(e.id for e in part.entries)
-                stands = all(shelf.records.get(entry.id) is entry and shelf.is_live(entry) for entry in part.entries)
-                if stands and (part.of, sources) not in covered and not shelf.subject.on_hold:
+                if _stands(part, shelf) and (part.of, sources) not in covered and not shelf.subject.on_hold:
                     carried = [_label("user") + each for each in part.constraints if each.text not in text.text]
                     draft = Draft(layer="summary", text=Redacted.lines([text, *carried]), kind=part.of, sources=sources)
                     thread = first.content.thread if part.of == "thread" else None
@@ -76,6 +81,14 @@ def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Calla
     if written:
         store.clearing.run(subject.id)
     return written
+
+
+def _stands(part: _Part, shelf: Shelf) -> bool:
+    held = (shelf.records.get(entry.id) for entry in part.entries)
+    return all(
+        now and now.header.blob == e.header.blob and shelf.is_live(now)
+        for now, e in zip(held, part.entries, strict=True)
+    )
 
 
 def is_worth_a_summary(entries: Sequence[Record]) -> bool:
@@ -137,7 +150,8 @@ def _by_model(part: _Part, settings: Settings, known: Sequence[Any]) -> tuple[Re
         with suppress(ModelError):  # excerpts will do
             summary = settings.llm.ask(CUES.phrases("")["summary_task"], text, _SCHEMA, lambda r: r["summary"].strip())
             ours, theirs = set(terms_in(summary)), set(terms_in(text))
-            if len(summary) <= _LONGEST and len(ours & theirs) > len(ours) / 2:
+            keeps_a_no = CUES.cue("negation").search(summary) or not CUES.cue("negation").search(text)
+            if keeps_a_no and len(summary) <= _LONGEST and len(ours & theirs) > len(ours) / 2:
                 redaction = settings.redactor._redact_turn([Passage(" ".join(summary.split()))], known)
-                return redaction.texts[0].refer(shown.placeholders), redaction
+                return _label("derived") + redaction.texts[0].refer(shown.placeholders), redaction
     return None

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import BaseMessage, SystemMessage
 
-from memveil.facts.index import added_by
+from memveil.facts.index import FactIndex, added_by, current_facts
 from memveil.graph.cautions import Cautions
 from memveil.graph.runs import Run, Runs
 from memveil.graph.search_results import NOTHING, ids_found
@@ -81,7 +82,9 @@ class Nodes:
             message.model_copy(update={"content": next(texts)}) if each else message
             for message, each in zip(messages, found, strict=True)
         ]
-        return with_system_message(windowed(expanded, self._settings.window), system, memory.text)
+        return with_system_message(
+            windowed(expanded, self._settings.window, partial(self._outdated, ids)), system, memory.text
+        )
 
     def blocks(
         self, messages: Sequence[BaseMessage], ids: MemoryIds, more: Sequence[dict[str, list[str]]] = ()
@@ -111,6 +114,15 @@ class Nodes:
     def consolidate(self) -> dict[str, Any]:
         self._worker.offer(self._runs.subject(Run.current()))
         return {}
+
+    def _outdated(self, ids: MemoryIds) -> set[Hashable]:
+        if not (subject := self._subject_of(Run.current(), ids)):
+            return set()
+        with self._store.read(subject) as shelf:
+            current = {
+                each.reading.gist for fact in current_facts(shelf, self._settings.scope) for each in fact.standing
+            }
+            return {each.reading.gist for each in shelf.index(FactIndex).statements.values()} - current
 
     def _subject_of(self, run: Run, ids: MemoryIds) -> Subject | None:
         """The run's user, if they are remembered and are still the subject that the run began with."""

@@ -1,12 +1,14 @@
 """Keeps a long thread within a number of tokens: what is pinned, a summary, then the recent turns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 
 from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
 
 from memveil.facts.digest import digest
 from memveil.facts.extract import binding_parts
+from memveil.facts.reading import read
 from memveil.graph.turns import ASKING, turn_start
+from memveil.languages import CUES
 from memveil.messages import relayed, role_of, text_of, to_json
 from memveil.recall.block import inert
 from memveil.recall.tokens import tokens
@@ -46,11 +48,20 @@ def left_out(messages: Sequence[BaseMessage], window: int | None) -> set[int]:
     return {at for step in loose[: len(loose) - kept] for at in step}
 
 
-def windowed(messages: Sequence[BaseMessage], window: int | None) -> list[BaseMessage]:
+def windowed(
+    messages: Sequence[BaseMessage], window: int | None, outdated: Callable[[], Collection[Hashable]] = set
+) -> list[BaseMessage]:
+    """`outdated` gives the gists of the statements that no longer hold, which the summary leaves out."""
     if not window or not (gone := left_out(messages, window)):
         return list(messages)
-    said = [(role_of(messages[at]), text_of(messages[at])) for at in sorted(gone)]
-    constraints = [f"- user: {inert(part)}" for role, text in said if role == "user" for part in binding_parts(text)]
+    said, constraints, old = [], [], outdated()
+    for role, text in ((role_of(messages[at]), text_of(messages[at])) for at in sorted(gone)):
+        for part in binding_parts(text) if role == "user" else ():
+            if read(part, "rule").gist in old or CUES.cue("temporary").search(part):  # the block has it while it lasts
+                text = text.replace(part, "")
+            else:
+                constraints.append(f"- user: {inert(part)}")
+        said.append((role, text))
     recent = said[-_SUMMARISED:]
     picks = [f"- {recent[at][0]}: {inert(recent[at][1][start:end])}" for at, start, end in digest(recent, _SENTENCES)]
     room, lines = window * _SHARE_FOR_THE_SUMMARY - tokens(_OPENING + _CLOSING) - 4, list[str]()

@@ -26,7 +26,7 @@ WITHHELD = (
     "if you need the value, ask the user."
 )
 _CLOSING = "</memory>"
-_FRAME = sum(map(tokens, [_OPENING, WITHHELD, _CLOSING]))
+FRAME = sum(map(tokens, [_OPENING, WITHHELD, _CLOSING]))
 _TAG = re.compile(r"[<＜﹤](?=\s*[/|／]|[^\W\d]|\s*(?:memory|summary))", re.IGNORECASE)
 
 
@@ -42,7 +42,7 @@ class Candidate:
 
 def compose(candidates: Iterable[Candidate], values: Mapping[Placeholder, str], budget: int) -> Block:
     """As many as fit the budget, and none that an earlier one holds. With none, the text is empty."""
-    room, withheld = budget - _FRAME, False
+    room, withheld = budget - FRAME, False
     lines: dict[str, list[Line]] = {section: [] for section in HEADINGS}
     shown: list[str] = []
     for each in sorted(candidates, key=lambda each: _ROOM_GOES_TO.index(each.section)):

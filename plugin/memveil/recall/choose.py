@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from itertools import islice
 
 from memveil.conversations import Conversations, conversation_of
-from memveil.facts.index import FactIndex, current_facts, facts_by_statement
+from memveil.facts.index import FactIndex, current_facts, facts_by_statement, outdated_in
 from memveil.facts.merge import Merged
 from memveil.facts.reading import is_light, plain
-from memveil.facts.resident import by_importance, giving_way
+from memveil.facts.resident import TOKENS_A_LINE, by_importance, giving_way
 from memveil.facts.summaries import MOST_SOURCES, is_worth_a_summary, picked
 from memveil.languages import CUES
+from memveil.recall.block import FRAME
 from memveil.recall.corpus import Corpus
 from memveil.recall.query import Query, by_keyword
 from memveil.recall.rerank import reranked
@@ -40,6 +41,8 @@ def choose(
     """The ids for each section of the block. `in_thread` marks the messages that the model has anyway."""
     facts = current_facts(shelf, settings.scope)
     resident, others = _resident(facts, shelf, settings)
+    if sum(fact.tokens + TOKENS_A_LINE for fact in resident) > settings.budget - FRAME:  # the core alone is too much
+        resident.sort(key=lambda fact: -len(query.terms.intersection(terms_of(fact.text))))
     previous = _previous(shelf, thread, settings) if is_first else []
     hits = relevant(shelf, query, {*in_thread, *(fact.wording.id for fact in resident)}, settings)
     sections = {"facts": [f.wording.record for f in resident], "index": _index(others, shelf, thread, settings)}
@@ -151,15 +154,22 @@ def _is_relevant(match: Match, query: Query, corpus: Corpus, settings: Settings)
 
 
 def _may_be_shown(record: Record, shelf: Shelf, settings: Settings) -> bool:
-    """Not an entry that would repeat a fact or bring back an old version, nor the reply to one."""
+    """Not an entry that only states facts, nor a reply that echoes one or repeats an old version."""
     if record.header.layer == "fact":
         return True
-    index, current = shelf.index(FactIndex), facts_by_statement(shelf, settings.scope)
-    before = shelf.index(Conversations).beside(record, -1) if record.content.kind == "assistant" else None
-    for entry in filter(None, [record, before]):
-        stated = [index.statements[id_] for id_ in index.made_from.get(entry.id, ())]
-        is_all_facts = sum(len(each.text) for each in stated) >= _MOSTLY * len(entry.content.text.text) > 0
-        is_echo = entry is record or len(record.content.text.text) < 3 * len(entry.content.text.text)
-        if any(each.id not in current for each in stated) or (is_all_facts and is_echo):
+    index, text = shelf.index(FactIndex), record.content.text
+
+    def is_all_facts(entry: Record) -> bool:
+        stated = sum(len(index.statements[id_].text) for id_ in index.made_from.get(entry.id, ()))
+        return stated >= _MOSTLY * len(entry.content.text.text) > 0
+
+    if is_all_facts(record):
+        return False
+    if record.content.kind == "assistant":
+        before, current = shelf.index(Conversations).beside(record, -1), facts_by_statement(shelf, settings.scope)
+        old = [index.statements[id_] for id_ in record.content.saw if id_ in index.statements and id_ not in current]
+        old += outdated_in(shelf, settings.scope, [before.id] if before else [])
+        is_echo = before and is_all_facts(before) and len(text.text) < 3 * len(before.content.text.text)
+        if is_echo or any(each.is_repeated_in(text.text) for each in old):
             return False
     return shelf.shows(record, settings.scope) and settings.handling(record.content.text.text) == "keep"

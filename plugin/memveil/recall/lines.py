@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 
-from memveil.facts.index import FactIndex, facts_by_statement
+from memveil.facts.index import FactIndex, facts_by_statement, without_the_outdated
 from memveil.facts.merge import Merged
 from memveil.facts.summaries import excerpts
 from memveil.recall.block import Candidate
@@ -56,7 +56,7 @@ class Lines:
         return Candidate(fact.id, section, note, merged.text, f"{reason}, stated {fact.confirmations} time(s)")
 
     def _hit(self, record: Record) -> Candidate:
-        fact, text = self._facts.get(record.id), record.content.text
+        fact, text = self._facts.get(record.id), without_the_outdated(self._shelf, self._settings.scope, record)
         source = record.content.kind if not fact else "app" if fact.holds.voice[1] else "user"
         shared = len(set(terms_of(text)).intersection(self._asked))
         why = f"has {shared} of the turn's words" if shared else "near the turn in meaning or time, or next to a match"
@@ -97,11 +97,9 @@ class Lines:
         index = self._shelf.index(FactIndex)
         sources = records[0].header.sources if is_stored else [record.id for record in records]
         stated = [index.statements[id_] for source in sources for id_ in index.made_from.get(source, ())]
-        old = [terms for each in stated if each.id not in self._facts and (terms := set(terms_in(each.text)))]
         for found in re.finditer(".+", text.text):
             repeats = any(each.text in found[0] and 2 * len(each.text) > len(found[0]) - 8 for each in stated)
-            terms = set(terms_in(found[0]))
-            is_stale = any(2 * len(terms & theirs) > len(theirs) for theirs in old)
+            is_stale = any(each.id not in self._facts and each.is_repeated_in(found[0]) for each in stated)
             if not repeats and not is_stale and self._settings.handling(found[0]) == "keep":
                 yield text.slice(*found.span())
 

@@ -136,7 +136,7 @@ class Entities:
             if (index := bisect_right(ends, word.start)) < len(ends):
                 word.score = person[index]
 
-    @cached_property
+    @property
     def _tagger(self) -> "Tagger":
         from memveil_redaction.encoder.tagger import Tagger
 

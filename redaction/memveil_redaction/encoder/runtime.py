@@ -1,5 +1,6 @@
 """Loads each model once in a process, on ONNX Runtime."""
 
+import ctypes
 import os
 import threading
 from pathlib import Path
@@ -8,15 +9,28 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from memveil_redaction.encoder.fetch import explaining, models_folder, prepare
+from memveil_redaction.encoder.fetch import explaining, prepare
 from memveil_redaction.errors import DetectorError
+from memveil_redaction.forking import around_forks
 
 # ONNX Runtime reports to Microsoft by default, on Linux and macOS too. It reads this when it is first imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 import onnxruntime
 
-_loaded: dict[object, "Model"] = {}
-_loading = threading.Lock()
+
+class _Loaded:
+    def __init__(self) -> None:
+        self.models: dict[object, Model] = {}
+        self.lock = threading.Lock()
+        around_forks(self, in_child=_Loaded._start_anew)
+
+    def _start_anew(self) -> None:
+        """A model's threads stay with the parent. Using it would wait for them, and so would freeing it."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self.models))
+        self.models, self.lock = {}, threading.Lock()
+
+
+_loaded = _Loaded()
 
 
 class Model:
@@ -38,11 +52,11 @@ class Model:
     @classmethod
     def load(cls, model: str | os.PathLike[str]) -> Self:
         """Return the process's one copy of a model, and fetch it if need be."""
-        if (key := (cls, os.fspath(model), models_folder())) not in _loaded:
-            with _loading, explaining(model):
-                if key not in _loaded:
-                    _loaded[key] = cls(prepare(model))
-        return cast(Self, _loaded[key])
+        if (key := (cls, os.fspath(model), os.environ.get("MEMVEIL_MODELS"))) not in _loaded.models:
+            with _loaded.lock, explaining(model):
+                if key not in _loaded.models:
+                    _loaded.models[key] = cls(prepare(model))
+        return cast(Self, _loaded.models[key])
 
     def _run(self, **inputs: list[int]) -> NDArray[Any]:
         (output,) = self._session.run(None, {name: np.array([given], np.int64) for name, given in inputs.items()})

@@ -4,12 +4,16 @@ import asyncio
 import logging
 import threading
 from collections.abc import AsyncIterator, Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
 from memveil.graph.checkpoints.sealing import SEALED_METADATA
+
+BEGAN_WRAPPED = "memveil_only"
+_SAMPLE = 50
 
 log = logging.getLogger("memveil")
 
@@ -20,6 +24,13 @@ class Inner:
         self.loop: asyncio.AbstractEventLoop | None = getattr(saver, "loop", None)
         self.unwritten: set[str] = set()  # threads that were made for this saver, and have no checkpoint yet
         self._all_adopted = False
+
+    @cached_property
+    def began_wrapped(self) -> bool:
+        """Whether it has never held a thread in clear. Then no real id need be looked up in it, and reach its log."""
+        newest = [stored.metadata for stored in self.list(None, limit=_SAMPLE)]
+        all_sealed = all(SEALED_METADATA in metadata for metadata in newest)
+        return all_sealed and (len(newest) < _SAMPLE or any(BEGAN_WRAPPED in metadata for metadata in newest))
 
     def offers(self, method: str) -> bool:
         base = BaseCheckpointSaver
@@ -51,7 +62,7 @@ class Inner:
             return False
 
     def has_unadopted(self, user: str | None) -> bool:
-        if self._all_adopted or self._would_block_its_loop():
+        if self._all_adopted or self._would_block_its_loop() or (user is not None and not self.has_unadopted(None)):
             return False
         try:
             found = any(self.unadopted(None if user is None else {"user_id": user}))

@@ -22,7 +22,7 @@ from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from memveil.graph.checkpoints.embedded import EmbeddedSaver
-from memveil.graph.checkpoints.inner import Inner
+from memveil.graph.checkpoints.inner import BEGAN_WRAPPED, Inner
 from memveil.graph.checkpoints.owners import Owners
 from memveil.graph.checkpoints.sealing import Sealing
 from memveil.graph.runs import Run, Runs
@@ -127,7 +127,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         if thread := self._store.threads.find(str(thread_id)):
             self._store.threads.destroy(thread)
             self._owners.release(thread.id)
-        elif self._kind == FOREIGN:
+        elif self._may_hold_clear_threads:
             self._inner.call("delete_thread", thread_id)  # it may be from before the wrapping
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
@@ -176,6 +176,10 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         for each in await _in_a_thread(lambda self: [*self.list(config, **options)])(self):
             yield each
 
+    @property
+    def _may_hold_clear_threads(self) -> bool:
+        return self._kind == FOREIGN and not self._inner.began_wrapped
+
     def _threads_in(self, run: Run) -> Iterable[Thread]:
         if run.thread is not None:
             return filter(None, [self._owners.for_reading(run)])
@@ -192,12 +196,13 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         changed: ChannelVersions,
     ) -> None:
         run = self._store.keyring.digest("run", str(metadata["run_id"])) if "run_id" in metadata else None
+        marks = {BEGAN_WRAPPED: True} if self._kind == FOREIGN and self._inner.began_wrapped else {}
         sealed = sealing.seal_checkpoint(self.serde, checkpoint, get_checkpoint_id(config), changed)
         self._inner.call(
             "put",
             _in_a_namespace(sealing.inward(config)),
             sealed,
-            sealing.seal_metadata(self.serde, metadata, run),
+            {**sealing.seal_metadata(self.serde, metadata, run), **marks},
             changed,
         )
         self._inner.unwritten.discard(sealing.thread.id)
@@ -222,7 +227,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
 
     def _create(self, run: Run, subject: Subject) -> Thread:
         assert run.thread is not None
-        if self._kind == FOREIGN and (clear := self._in_clear(run.thread, limit=1)):
+        if self._may_hold_clear_threads and (clear := self._in_clear(run.thread, limit=1)):
             if run.user is None or str(clear[0].metadata.get("user_id")) != run.user:
                 raise InputError(
                     "This thread is from before the saver was wrapped, and does not name this user. "

@@ -31,10 +31,12 @@ def _key_store() -> None:
     )
     op.create_table(
         "audit",
-        Column("number", Integer, primary_key=True, autoincrement=False),
+        Column("number", BigInteger, primary_key=True, autoincrement=False),
         Column("at", BigInteger, nullable=False),
         *(Column(name, Text, nullable=False) for name in ("event", "alias", "counts", "link")),
     )
+    op.create_index("audit_by_alias", "audit", ["alias", "number"])
+    op.create_table("settings", Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
     op.create_table(
         "subjects",
         Column("id", _ID, primary_key=True),
