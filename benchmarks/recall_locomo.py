@@ -46,7 +46,7 @@ with scratch_memory() as memory:
     ids = fill(memory)
     measure("the default", memory, ids)
     measure("without meaning", memory, ids, embedding=None)
-    no_keywords = patch.object(corpus.Corpus, "by_keyword", lambda _, groups, visible, context: np.zeros(len(visible)))
+    no_keywords = patch.object(corpus.Corpus, "by_keyword", lambda _, groups, view: np.zeros(len(view.visible)))
     measure("without keywords", memory, ids, no_keywords)
     measure("without neighbours", memory, ids, patch.object(corpus, "_WEIGHTS", (0, 0, 0, 0)))
     measure("without dates", memory, ids, patch.object(query, "period_in", lambda *_: None))

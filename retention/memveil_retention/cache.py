@@ -28,7 +28,10 @@ class Cache:
 
     def get(self, subject: str, make: Callable[[], Shelf]) -> Shelf:
         with self._lock:
-            return self._put(self._pop(subject) or make())
+            if subject not in self._shelves:
+                return self._put(make())
+            self._shelves.move_to_end(subject)
+            return self._shelves[subject][0]
 
     def weigh(self, shelf: Shelf) -> None:
         """Take note of what a shelf has grown to."""

@@ -34,7 +34,7 @@ class DataStore:
 
     def put(self, subject: str, records: Sequence[Sealed]) -> None:
         if records:
-            with self._database.write(None) as connection:
+            with self._database.write_loosely() as connection:
                 connection.execute(
                     _INSERT, [{"subject": subject, "id": r.header.blob, "sealed": r.blob} for r in records]
                 )

@@ -83,6 +83,10 @@ class Database(ABC):
         its statements must be safe on its own.
         """
 
+    def write_loosely(self) -> AbstractContextManager[Connection]:
+        """For statements that do no harm if only some of them take effect."""
+        return self.write(None)
+
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[Connection]:
         """A connection on which every statement sees the same commit. Writers may wait for it, so keep it short."""

@@ -3,7 +3,7 @@
 import selectors
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from sqlalchemy import Connection, Insert, LargeBinary, Table, create_engine, event, exc, make_url
@@ -77,6 +77,9 @@ class Postgres(Database):
         with self.read() as connection, connection.begin():
             connection.exec_driver_sql(f"BEGIN; SELECT {locks}")
             yield connection
+
+    def write_loosely(self) -> AbstractContextManager[Connection]:
+        return self.read()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:

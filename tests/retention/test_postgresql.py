@@ -3,7 +3,11 @@
 import asyncio
 import hashlib
 import json
+import os
+import subprocess
+import sys
 import traceback
+from pathlib import Path
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -17,7 +21,7 @@ from memveil import MasterKeyError, Memory, MemveilError, StoreError
 from memveil_retention import postgres as server_module
 from ollama_server import free_port
 from postgres_server import Server
-from support import Agent, cli, config, journal, user_says
+from support import ROOT, Agent, cli, config, facts, journal, user_says
 
 pytestmark = pytest.mark.postgresql
 
@@ -167,3 +171,16 @@ def test_migrate_moves_a_folder_whole_and_leaves_it_untouched(open_memory, folde
     assert (moved.user("alice").export(), moved.user("bob").record(["Hi"])) == (export, [])
     assert moved.verify().sound
     assert "never overwritten" in cli(*command, status=2).stderr
+
+
+def test_the_compose_examples_app(place, ollama_server, tmp_path, open_memory):
+    keys, (host, model) = place.another().location, ollama_server
+    where = {"MEMVEIL_STORE": place.location, "MEMVEIL_KEYSTORE": keys, "MEMVEIL_LEDGER": str(tmp_path / "ledger")}
+    options = {"cwd": ROOT / "examples/compose", "env": os.environ | where | {"OLLAMA_HOST": host, "CHAT_MODEL": model}}
+    subprocess.run([sys.executable, "app.py"], input=b"I prefer aisle seats.\n", check=True, **options)
+    command = [Path(sys.executable).with_name("memveil"), "worker", "--app", "app:memory"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as worker:
+        first_line = worker.stderr.readline()
+        worker.terminate()
+    assert (first_line, worker.returncode) == ("The worker is running.\n", 0)
+    assert facts(open_memory(keystore=keys).user("alice")) == ["I prefer aisle seats"]

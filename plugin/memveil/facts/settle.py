@@ -47,7 +47,11 @@ class _Settler:
 
     def place(self, new: Statement, aim: tuple[str, Relation] | None) -> None:
         exact = self._facts.get(self._fact_of.get(self._by_topic.get(new.topic, ""), ""))
-        if exact and not aim and (exact.holds.text, exact.holds.until) == (new.text, new.until):
+        if (
+            exact
+            and not aim
+            and [(each.text, each.until) for each in exact.statements[-2:]] == [(new.text, new.until)] * 2
+        ):
             self.settlement.places[new.id] = exact.id, exact.holds.version  # a plain repeat changes nothing else
             self.settlement.counts["merged"] += 1
             return None
@@ -101,7 +105,7 @@ class _Settler:
         ):
             return Relation.SAME, fact.holds.version
         earlier = next((old for old, r in relations if r is Relation.SAME and old.version != fact.holds.version), None)
-        if (Relation.REPLACES in now and (shown is not Relation.RIVAL or new.reading.former)) or any(
+        if (Relation.REPLACES in now and (shown is not Relation.RIVAL or new.reading.changes)) or any(
             old.topic == new.topic for old in fact.statements
         ):
             return Relation.REPLACES, earlier.version if earlier else new.id
@@ -117,7 +121,10 @@ class _Settler:
             and same == other.holds.version
         ):
             return
-        if not same and not fact.holds.reading.former and fact.holds.topic not in {s.topic for s in other.statements}:
+        # Otherwise it must be a twin of a version that is now old, and not a fact of its own that is merely alike.
+        old = {term for each in fact.statements if each.version != version for term in each.reading.terms}
+        is_a_twin = not old.isdisjoint(other.holds.reading.terms - fact.holds.reading.terms)
+        if not same and not (is_a_twin or fact.holds.reading.former):
             return
         del self._facts[other.id]
         self.settlement.counts["merged"] += 1

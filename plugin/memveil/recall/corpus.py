@@ -9,7 +9,8 @@ import re
 import threading
 from array import array
 from bisect import bisect_left
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,6 +40,17 @@ _COLUMNS |= {"at": np.float64, "since": np.float64}  # `since` is when its age c
 _CHUNK = 2048
 
 
+@dataclass(frozen=True)
+class View:
+    """What one kind of reader sees. It serves every query until a record comes, goes or expires."""
+
+    reader: object
+    until: float
+    visible: Column
+    neighbours: Sequence[Column]
+    lengths: Column  # BM25's allowance for each row's length
+
+
 class Corpus:
     """Row 0 stands for no record, and so does a row whose record has gone."""
 
@@ -54,13 +66,14 @@ class Corpus:
         self._codes: dict[Hashable, int] = {None: 0}
         self._threads: dict[Hashable, list[tuple[int, int]]] = {}  # positions and rows
         self._unnormed: set[int] = set()
+        self._view: View | None = None
 
     @property
     def size(self) -> int:
         arrays = sum(each.nbytes for each in [*self._columns.values(), self._vectors] if each is not None)
         return (
             arrays
-            + 350 * len(self.records)
+            + 400 * len(self.records)
             + 220 * len(self._postings)
             + 5 * self._occurrences
             + 250 * len(self._threads)
@@ -79,7 +92,7 @@ class Corpus:
     def add(self, record: Record) -> None:
         if not self.covers(record):
             return
-        header, content = record.header, record.content
+        header, content, self._view = record.header, record.content, None
         if not (row := self.row_of.get(record.id, 0)):
             row = self.row_of[record.id] = len(self.records)
             self.records.append(record)
@@ -105,7 +118,7 @@ class Corpus:
             self._link(self._columns["before"][row], self._columns["after"][row])
             if not thread:
                 del self._threads[conversation_of(record)]
-        self.records[row] = None
+        self.records[row] = self._view = None
         self.without_vector.pop(record.id, None)
         for column in [*self._columns.values(), *([] if self._vectors is None else [self._vectors])]:
             column[row] = 0
@@ -138,39 +151,43 @@ class Corpus:
         found = min(sum(len(self._postings.get(term, ())) for term in terms), len(self.row_of))
         return math.log(1 + (len(self.row_of) - found + 0.5) / (found + 0.5))
 
-    def by_keyword(self, groups: Sequence[Collection[str]], visible: Column, *, context: bool) -> Column:
+    def view(self, reader: object, now: float, see: Callable[[], tuple[Column, float]]) -> View:
+        """`see` gives the rows that are visible, and the time when the first of them expires."""
+        if not self._view or self._view.reader != reader or now >= self._view.until:
+            visible, until = see()
+            neighbours = self._neighbours(slice(None))
+            lengths = _mixed(self.column("length") * visible, neighbours)
+            mean = max(float(lengths[visible].sum()), 1) / max(int(visible.sum()), 1)
+            self._view = View(reader, until, visible, neighbours, _K1 * (1 - _B + _B * lengths / mean))
+        return self._view
+
+    def by_keyword(self, groups: Sequence[Collection[str]], view: View) -> Column:
         """BM25. The terms of a group count as one."""
-        before, after = self.column("before"), self.column("after")
-        lengths = self.column("length") * visible
-        lengths = self._mixed(lengths) if context else lengths
-        per_word = _K1 * _B * np.count_nonzero(visible) / max(float(lengths @ visible), 1)
-        scores = np.zeros(len(visible))
+        before, after, second_before, second_after = view.neighbours
+        scores, counts = np.zeros((2, len(view.visible)), np.float32)
         for group in groups:
             rows = self.rows_with(group)
-            rows = rows[visible[rows]]
+            rows = rows[view.visible[rows]]
             # An occurrence counts for the entry after it as "the one before", and so on.
-            reached = [rows, after[rows], before[rows], after[after[rows]], before[before[rows]]][: 5 if context else 1]
-            counts = np.bincount(np.concatenate(reached), np.repeat((1, *_WEIGHTS)[: len(reached)], len(rows)))
-            holders = np.flatnonzero(counts)
-            counts = counts[holders]
-            scores[holders] += self.rarity(group) * counts / (counts + _K1 * (1 - _B) + per_word * lengths[holders])
+            reached = np.concatenate([rows, after[rows], before[rows], second_after[rows], second_before[rows]])
+            np.add.at(counts, reached, np.repeat(np.array((1, *_WEIGHTS), np.float32), len(rows)))
+            scores[reached] += self.rarity(group) * counts[reached] / (counts[reached] + view.lengths[reached])
+            counts[reached] = 0
         return scores
 
-    def by_meaning(self, query: Column, visible: Column) -> tuple[Column, Column]:
+    def by_meaning(self, query: Column, view: View) -> tuple[Column, Column]:
         """Cosines: of each record alone, and of its vector mixed with its neighbours'."""
         if self._vectors is None:
-            return np.zeros(len(visible)), np.zeros(len(visible))
-        self._norm()
-        alone = (self._vectors[: len(visible)] @ query) * visible
-        return alone, self._mixed(alone) / np.maximum(self.column("norm"), 1)
+            return np.zeros(len(view.visible)), np.zeros(len(view.visible))
+        if self._unnormed:
+            self._norm()
+        # Row by row, since one large product starts threads, and is many times slower on a busy machine.
+        alone = (self._vectors[: len(view.visible), None] @ query)[:, 0] * view.visible
+        return alone, _mixed(alone, view.neighbours) / np.maximum(self.column("norm"), 1)
 
     def _neighbours(self, rows: Column | slice) -> list[Column]:
         before, after = self.column("before"), self.column("after")
         return [before[rows], after[rows], before[before[rows]], after[after[rows]]]
-
-    def _mixed(self, values: Column) -> Column:
-        near = self._neighbours(slice(None))
-        return values + sum(weight * values[rows] for weight, rows in zip(_WEIGHTS, near, strict=True))
 
     def _norm(self) -> None:
         assert self._vectors is not None
@@ -190,7 +207,7 @@ class Corpus:
                 rows = self._postings[term] = array("i")
             rows.append(row)
         self._occurrences += len(terms)
-        named = _SPEAKER.match(record.content.text.slice(0, 24).text)
+        named = _SPEAKER.match(record.content.text.text)
         speaker = next(iter(terms_in(named[1])), None) if named else None
         for name, value in (("role", record.content.kind), ("speaker", speaker), ("thread", header.thread)):
             self._columns[name][row] = self._codes.setdefault(value, len(self._codes))
@@ -219,8 +236,12 @@ class ItemCorpus(Corpus):
         return record.header.layer == "item" and not record.content.kind  # an unindexed item has a kind
 
     def scores(self, groups: Sequence[Collection[str]]) -> dict[str, float]:
-        scores = self.by_keyword(groups, self.column("layer") > 0, context=False)
+        scores = self.by_keyword(groups, self.view(None, 0, lambda: (self.column("layer") > 0, math.inf)))
         return {record.id: float(scores[row]) for row in np.flatnonzero(scores) if (record := self.records[row])}
+
+
+def _mixed(values: Column, neighbours: Sequence[Column]) -> Column:
+    return values + sum(weight * values.take(rows) for weight, rows in zip(_WEIGHTS, neighbours, strict=True))
 
 
 def _terms(record: Record) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 
 import numpy as np
 
@@ -15,10 +16,11 @@ from memveil_retention.record import Record
 from memveil_retention.shelf import Shelf
 
 _K = 60
-_DEPTH = 200  # of each ranking
+_DEPTH = 100  # of each ranking
 _MOST_TERMS = 32
 _TOLD_AFTERWARDS = timedelta(days=7)  # what happened on a date is often told in the days after it
 _FOR_THE_SPEAKER = 1.3
+_FOR_EVER = 1e12  # seconds
 _LEAST_LIKENESS = 0.2
 
 
@@ -49,7 +51,9 @@ def search(
 ) -> Iterator[Match]:
     """What the scope may read, best first. A fact comes once, and an old version never."""
     corpus, facts = shelf.index(Corpus), facts_by_statement(shelf, scope) if "fact" in layers else {}
-    visible = _visible(corpus, shelf, scope, layers, facts)
+    reader = (scope, frozenset(layers), shelf.retention, frozenset(facts), int(shelf.now.timestamp() // 3600))
+    view = corpus.view(reader, shelf.now.timestamp(), partial(_visible, corpus, shelf, scope, layers, facts))
+    visible = view.visible
     wanted, depth = visible, max(depth, _DEPTH)
     if thread is not None:
         wanted = wanted & (corpus.column("thread") == corpus.code(shelf.subject.thread_mark(thread)))
@@ -57,10 +61,10 @@ def search(
         wanted = wanted & _within(corpus, *between)
 
     known = [group for group in query.groups if corpus.holds(group)]
-    by_keyword = corpus.by_keyword(sorted(known, key=corpus.rarity)[-_MOST_TERMS:], visible, context=True)
+    by_keyword = corpus.by_keyword(sorted(known, key=corpus.rarity)[-_MOST_TERMS:], view)
     alone = in_context = np.zeros(len(visible))
     if query.vector is not None:
-        alone, in_context = corpus.by_meaning(query.vector, visible)
+        alone, in_context = corpus.by_meaning(query.vector, view)
     least = query.floor + _LEAST_LIKENESS * (1 - query.floor)
     is_near = (np.maximum(alone, in_context) >= least) | (by_keyword > 0)
 
@@ -77,7 +81,8 @@ def search(
 
     # "Noted." stands between matches, and has nothing of its own.
     is_filler = (corpus.column("length")[rows] < 2) & (corpus.column("role")[rows] == corpus.code("assistant"))
-    scores[is_filler & ~np.isin(rows, corpus.rows_with(query.terms) if is_filler.any() else ())] /= 2
+    if is_filler.any():
+        scores[is_filler & ~np.isin(rows, corpus.rows_with(query.terms))] /= 2
 
     seen = set()
     for row in rows[np.lexsort((-rows, -alone[rows], -scores))]:
@@ -108,15 +113,16 @@ def _best(scores: Column, among: Column, depth: int) -> list[int]:
 
 def _visible(
     corpus: Corpus, shelf: Shelf, scope: str | None, layers: Collection[str], facts: Mapping[str, Merged]
-) -> Column:
-    visible = np.zeros(len(corpus.records), bool)
+) -> tuple[Column, float]:
+    visible, until = np.zeros(len(corpus.records), bool), np.inf
     for layer in {*layers} - {"fact"}:
         keep = shelf.retention.of(layer).keep
-        oldest = shelf.now.timestamp() - keep.total_seconds() if keep is not None else -np.inf
-        visible |= (corpus.column("layer") == LAYERS.index(layer) + 1) & (corpus.column("since") > oldest)
+        ends = corpus.column("since") + (_FOR_EVER if keep is None else keep.total_seconds())
+        live = (corpus.column("layer") == LAYERS.index(layer) + 1) & (ends > shelf.now.timestamp())
+        visible, until = visible | live, ends.min(where=live, initial=until)
     visible &= (corpus.column("scope") == 0) | (corpus.column("scope") == corpus.code(scope))
     visible[[corpus.row_of[id_] for id_ in facts]] = True
-    return visible
+    return visible, float(until)
 
 
 def _within(corpus: Corpus, start: datetime, end: datetime) -> Column:
@@ -124,5 +130,7 @@ def _within(corpus: Corpus, start: datetime, end: datetime) -> Column:
 
 
 def _is_the_speaker(corpus: Corpus, query: Query, rows: Column) -> Column:
-    named = np.isin(corpus.column("speaker")[rows], [code for term in query.terms if (code := corpus.code(term)) > 0])
-    return np.asarray(named | (query.asks_for_a_reply & (corpus.column("role")[rows] == corpus.code("assistant"))))
+    found = corpus.column("role")[rows] == (corpus.code("assistant") if query.asks_for_a_reply else -1)
+    for code in {corpus.code(term) for term in query.terms} - {-1}:
+        found |= corpus.column("speaker")[rows] == code
+    return np.asarray(found)
