@@ -7,6 +7,7 @@ import inspect
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -214,7 +215,7 @@ class Memory:
 
     def user(self, user_id: str) -> User:
         """One user's memory, to read, add to, export or delete."""
-        return User(self._store, self._settings, self._worker, self._all_checkpointers, identifier(user_id, "user"))
+        return self._user(user_id, self._settings.scope)
 
     def sweep(self, *, dry_run: bool = False) -> dict[str, int]:
         """Purge for good what is past its grace, and return the counts by layer. It also runs by itself."""
@@ -294,6 +295,10 @@ class Memory:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _user(self, user_id: str, scope: str | None) -> User:
+        settings = self._settings if scope == self._settings.scope else replace(self._settings, scope=scope)
+        return User(self._store, settings, self._worker, self._all_checkpointers, identifier(user_id, "user"))
 
     def _note_settings(self, *, opt_in: bool) -> None:
         from memveil_retention.noted import note_settings

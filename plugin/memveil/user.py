@@ -193,7 +193,7 @@ class User:
             )
             return [match.hit() for match in islice(reranked(matches, shelf, prepared, settings.reranker), limit)]
 
-    def explain(self, message: str) -> Block:
+    def explain(self, message: str, *, hide_vault: bool = False) -> Block:
         """The block that the model would get if a new thread began with this message, and why each line is there."""
         from memveil.recall.choose import choose
 
@@ -203,7 +203,13 @@ class User:
             return Block(text="", lines=())
         query = prepare(self._store, self._settings, subject, message, in_a_turn=False)
         with self._store.read(subject) as shelf:
-            return block(shelf, choose(shelf, query, "", (), self._settings, is_first=True), [message], self._settings)
+            return block(
+                shelf,
+                choose(shelf, query, "", (), self._settings, is_first=True),
+                [message],
+                self._settings,
+                hide_vault=hide_vault,
+            )
 
     def export(self, *, unmask_threads: bool = False) -> dict[str, list[dict[str, Any]]]:
         """All that is readable about the user, by layer and from every scope, ready for `json.dumps`.
@@ -240,26 +246,7 @@ class User:
         Forgetting what is not there is no error: the receipt's `deleted` is empty.
         """
         subject = self._store.find(self._id)
-        choose: Callable[[Change], None]
-        match record_id, thread, layer, between, mentioning:
-            case str(id_), None, None, None, None:
-                choose = partial(forgetting.forget_records, ids=[id_])
-            case None, _, None, None, None if thread is not None:
-                choose = partial(forgetting.forget_thread, thread=identifier(thread, "thread"))
-            case None, None, str(name), None, None if name in policy.LAYERS:
-                choose = partial(forgetting.forget_layer, layer=name)
-            case None, None, None, (start, end), None if _is_a_span((start, end)):
-                choose = partial(forgetting.forget_between, start=start, end=end)
-            case None, None, None, None, str(value) if value.strip():
-                holding = self._threads_mentioning(subject, value) if subject else []
-                choose = partial(
-                    forgetting.forget_mentions, value=value, redactor=self._settings.redactor, threads=holding
-                )
-            case _:
-                raise InputError(
-                    f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(policy.LAYERS)}), "
-                    "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
-                )
+        choose = self._to_forget(subject, record_id, thread, layer, between, mentioning)
         return self._store.erasure.forget(subject, choose, soft=soft, reference=_checked(reference))
 
     def restore(self, record_id: str | None = None, *, thread: str | None = None) -> dict[str, int]:
@@ -317,6 +304,35 @@ class User:
     def audit(self) -> list[AuditEvent]:
         """This user's events. After their erasure there is no way to tell which they were."""
         return list(self._store.audit.events(subject)) if (subject := self._store.find(self._id)) else []
+
+    def _to_forget(
+        self,
+        subject: Subject | None,
+        record_id: str | None = None,
+        thread: str | None = None,
+        layer: str | None = None,
+        between: tuple[datetime, datetime] | None = None,
+        mentioning: str | None = None,
+    ) -> Callable[[Change], None]:
+        match record_id, thread, layer, between, mentioning:
+            case str(id_), None, None, None, None:
+                return partial(forgetting.forget_records, ids=[id_])
+            case None, _, None, None, None if thread is not None:
+                return partial(forgetting.forget_thread, thread=identifier(thread, "thread"))
+            case None, None, str(name), None, None if name in policy.LAYERS:
+                return partial(forgetting.forget_layer, layer=name)
+            case None, None, None, (start, end), None if _is_a_span((start, end)):
+                return partial(forgetting.forget_between, start=start, end=end)
+            case None, None, None, None, str(value) if value.strip():
+                holding = self._threads_mentioning(subject, value) if subject else []
+                return partial(
+                    forgetting.forget_mentions, value=value, redactor=self._settings.redactor, threads=holding
+                )
+            case _:
+                raise InputError(
+                    f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(policy.LAYERS)}), "
+                    "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
+                )
 
     def _write_fact(self, text: str, **options: Any) -> Fact:
         try:

@@ -63,7 +63,7 @@ def rewrite(
         is_tool_name = name == "name" and not {"args", "input", "tool_call_id"}.isdisjoint(value)
         renamed = _key(name, change)
         unique = renamed if renamed not in new else f"{renamed} {len(new)}"
-        new[unique] = item if is_tool_name else rewrite(item, change, _telling(key, str(name), value), other, ids=ids)
+        new[unique] = item if is_tool_name else rewrite(item, change, telling(key, str(name), value), other, ids=ids)
     return value if all(name in new and new[name] is item for name, item in value.items()) else new
 
 
@@ -74,7 +74,7 @@ def _key(key: Any, change: Callable[[Field], Any]) -> Any:
     return key if changed == str(key) else changed
 
 
-def _telling(outer: str, key: str, siblings: dict[Any, Any]) -> str:
+def telling(outer: str, key: str, siblings: dict[Any, Any]) -> str:
     """The key that says what a value is: in {"password": {"old": …}} and {"name": "password", "value": …}."""
     if key == "value" and isinstance(name := siblings.get("name", siblings.get("key")), str) and name.isidentifier():
         return name

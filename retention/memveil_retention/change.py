@@ -121,11 +121,16 @@ class Change:
         restored = self._rows.restore_threads(threads, stamps, shelf.retention.thread, self._now)
         self.counts = Counter[str](header.layer for header in chosen) + Counter(thread=restored)
 
+    def outcome(self) -> tuple[list[Record], list[Record], int]:
+        """The records that it destroys, those that it revises, and the number of threads that it ends."""
+        self._follow_revisions()
+        records = self.shelf.records
+        destroyed = [records[header.id] for header in self.destroyed if header.id in records]
+        return destroyed, [records[id_] for id_ in self._revised], len(self._threads.intersection(self.thread_marks()))
+
     def commit(self, data: DataStore) -> News | None:
         """For a change that only adds, return what the shelf would otherwise have to read back."""
-        if self._revised:
-            summaries = (header for header in self.shelf.lineage.headers.values() if header.layer == "summary")
-            self.forget([header.id for header in summaries if not self._revised.isdisjoint(header.sources)])
+        self._follow_revisions()
         if self.shelf.subject.on_hold and not self.soft and (self.retired or self._threads):
             raise OnHold
         # Ciphertext first: if the keys then fail to commit, it is noise.
@@ -142,6 +147,11 @@ class Change:
         subject = self._rows.advance(self.counters, deleted=deleted, **self._columns)
         only_adds = not (deleted or self._rows.has_updated or self._columns.keys() - {"pending"})
         return News(subject, set(), {}, self.gate.sealed) if only_adds else None
+
+    def _follow_revisions(self) -> None:
+        if self._revised:
+            summaries = (header for header in self.shelf.lineage.headers.values() if header.layer == "summary")
+            self.forget([header.id for header in summaries if not self._revised.isdisjoint(header.sources)])
 
     def _hide(self) -> None:
         # The moment also tells what was hidden together, so no two deletions share one.

@@ -2,15 +2,22 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from sqlalchemy import insert, select
 
 from memveil_retention.change import Change
+from memveil_retention.cipher import binding, new_id
 from memveil_retention.clearing import NOT_CLEARED
-from memveil_retention.errors import Erased, OnHold, Overtaken
+from memveil_retention.errors import Erased, OnHold, Overtaken, StoreError
 from memveil_retention.key_store import SubjectRows
 from memveil_retention.receipt import Receipt
+from memveil_retention.record import Record
+from memveil_retention.schema import receipts
 from memveil_retention.subject import Subject
 
 if TYPE_CHECKING:
@@ -121,6 +128,23 @@ class Erasure:
             "erase", reference, complete=complete, deleted=counts, reached=reached, left=left, kept=kept
         )
 
+    def preview(self, subject: Subject, choose: Callable[[Change], None]) -> tuple[list[Record], list[Record], int]:
+        """What `forget` would destroy, what it would cut words from, and how many threads' checkpoints would go."""
+        outcome: tuple[list[Record], list[Record], int] = [], [], 0
+        with suppress(Erased), self._store.change(subject) as change:
+            choose(change)
+            outcome = change.outcome()
+            raise Erased  # so that nothing is committed
+        return outcome
+
+    def receipts(self) -> list[dict[str, Any]]:
+        """Of every request that deleted something or fell short, the newest first."""
+        ring = self._store.keyring
+        with self._store.keys.read() as connection:
+            rows = connection.execute(select(receipts)).all()
+        opened = [json.loads(ring.receipt_key.open(row.sealed, binding(ring.store, row.id))) for row in rows]
+        return sorted(opened, key=lambda receipt: receipt["at"], reverse=True)
+
     def _refused(self, request: str, reference: str | None, subject: Subject, kept: Sequence[str] = ()) -> Receipt:
         self._store.audit.log(f"{request} refused", subject)
         return self._receipt(request, reference, complete=False, kept=[_ON_HOLD, *kept])
@@ -137,7 +161,7 @@ class Erasure:
         kept: Sequence[str] = (),
     ) -> Receipt:
         unadopted = [_UNADOPTED] if any(saver.has_unadopted(None) for saver in self._store.clearing.savers) else []
-        return Receipt(
+        receipt = Receipt(
             request=request,
             complete=complete and NOT_CLEARED not in left,
             deleted=dict(deleted or {}),
@@ -147,3 +171,9 @@ class Erasure:
             kept=tuple(kept),
             reference=reference,
         )._signed(self._store.keyring.signing_key)
+        if deleted or not complete:
+            ring, id_ = self._store.keyring, new_id()
+            sealed = ring.receipt_key.seal(json.dumps(receipt.to_dict()).encode(), binding(ring.store, id_))
+            with suppress(StoreError), self._store.keys.write(None) as connection:  # the deletion stands either way
+                connection.execute(insert(receipts), {"id": id_, "sealed": sealed})
+        return receipt

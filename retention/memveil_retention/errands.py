@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING
 
@@ -36,6 +37,12 @@ class Errands:
             else:
                 self._erasers[name] = erase
                 connection.execute(insert(app_stores), {"name": name})
+
+    def owed(self) -> dict[str, int]:
+        """For each of the app's stores, the erasures that it has not yet done."""
+        with self._store.keys.snapshot() as connection:
+            waiting = Counter(connection.scalars(select(errands.c.name)))
+            return {name: waiting[name] for name in connection.scalars(select(app_stores.c.name))}
 
     def queue(self, connection: Connection, user: str | None) -> dict[str, str]:
         """Note an errand for each store in the erasure's transaction, and return the stores' names by errand."""

@@ -34,6 +34,7 @@ class Draft:
     restates: str | None = None
     agrees: str | None = None
     status: Status | None = None
+    renewed: datetime | None = None  # when its age counts from, if not from its origin
     position: int | None = None  # its source's, for a statement that is found later
 
 
@@ -76,6 +77,7 @@ class Gate:
                 thread=thread,
                 mark=draft.mark,
                 ttl=draft.ttl,
+                renewed=draft.renewed,
                 position=draft.position,
                 sources=draft.sources,
                 restates=draft.restates,

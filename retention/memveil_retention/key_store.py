@@ -152,6 +152,11 @@ def thread_is_past(test: Callable[[Policy, timedelta], bool], row: Row[Any], pol
     )
 
 
+def thread_ends(row: Row[Any], policy: Policy) -> datetime | None:
+    spans = ((policy.keep, row.used), (policy.max_age, row.created))
+    return min((moment(at) + span for span, at in spans if span is not None and span.days < 10**6), default=None)
+
+
 _AS_THEY_ARE = ("id", "layer", "position", "blob", "thread", "mark", "restates", "agrees", "status", "used")
 
 

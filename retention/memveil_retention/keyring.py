@@ -13,7 +13,7 @@ from memveil_retention.subject import Subject
 _SUBJECTS = select(subjects, consents.c.given).outerjoin(consents, consents.c.digest == subjects.c.digest)
 _BY_DIGEST = _SUBJECTS.where(subjects.c.digest == bindparam("wanted"))
 _BY_ID = _SUBJECTS.where(subjects.c.id == bindparam("wanted"))
-_OWN_KEYS = ("lookup_key", "audit_key", "signing_key")
+_OWN_KEYS = ("lookup_key", "audit_key", "signing_key", "receipt_key")
 
 
 class Keyring:
@@ -31,6 +31,7 @@ class Keyring:
             row_ = {"store": self.store, "audit_head": "", "ledger_line": 0}
             connection.execute(insert(keyring), row_ | self._wrapped(self.master, wrapped))
         self.audit_key, self.signing_key = self._own["audit_key"], self._own["signing_key"]
+        self.receipt_key = self._own["receipt_key"]
 
     def digest(self, *words: str) -> str:
         """For ids that are looked up before their user is known."""

@@ -16,6 +16,7 @@ keyring = Table(
     Column("lookup_key", LargeBinary, nullable=False),
     Column("audit_key", LargeBinary, nullable=False),
     Column("signing_key", LargeBinary, nullable=False),
+    Column("receipt_key", LargeBinary, nullable=False),
     Column("audit_head", Text, nullable=False),
     Column("ledger_line", BigInteger, nullable=False),
 )
@@ -91,6 +92,7 @@ threads = Table(
 )
 consents = Table("consents", KEYS, Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
 settings = Table("settings", KEYS, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
+receipts = Table("receipts", KEYS, Column("id", _ID, primary_key=True), Column("sealed", LargeBinary, nullable=False))
 app_stores = Table("app_stores", KEYS, Column("name", Text, primary_key=True))
 errands = Table(
     "errands",

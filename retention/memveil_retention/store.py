@@ -175,13 +175,14 @@ class Store:
             yield from filter(None, map(self.get, page))
             after = page[-1]
 
-    def verify(self) -> Verification:
+    def verify(self, progress: Callable[[int], object] = lambda _: None) -> Verification:
         """Check the audit chain, and open every record anew."""
         unreadable: list[str] = []
         for subject in self.subjects():
             self.cache.drop(subject.id)
             with self.read(subject) as shelf:
                 unreadable += shelf.lineage.headers.keys() - shelf.records.keys()
+            progress(1)
         return Verification(self.audit.first_break(), tuple(sorted(unreadable)))
 
     def close(self) -> None:

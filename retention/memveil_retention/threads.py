@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, select, update
 
 from memveil_retention.cipher import Key, Unreadable, binding, new_id
 from memveil_retention.errors import Erased, OnHold, StoreError
-from memveil_retention.key_store import TOUCH_EVERY, SubjectRows, moment, thread_is_past, ticks
+from memveil_retention.key_store import TOUCH_EVERY, SubjectRows, moment, thread_ends, thread_is_past, ticks
 from memveil_retention.policy import NO_EXPIRY, Policy, Retention
 from memveil_retention.schema import threads
 from memveil_retention.subject import Subject
@@ -37,6 +37,7 @@ class Thread:
     key: Key
     used: datetime
     expired: bool
+    ends: datetime | None = None
 
     def seal(self, scrubbed: Scrubbed, place: str) -> bytes:
         """The gate for checkpoints: it takes only the scrubber's output."""
@@ -132,4 +133,14 @@ class Threads:
             raise StoreError(f"The key of thread {row.id} was altered. Restore the key store.") from None
         retention = NO_EXPIRY if subject.on_hold else self._store.retention.within(subject.limits)
         expired = thread_is_past(Policy.hides, row, retention.thread, self._store.now())
-        return Thread(subject.store, row.id, name, subject.id, row.kind, key, moment(row.used), expired)
+        return Thread(
+            subject.store,
+            row.id,
+            name,
+            subject.id,
+            row.kind,
+            key,
+            moment(row.used),
+            expired,
+            thread_ends(row, retention.thread),
+        )

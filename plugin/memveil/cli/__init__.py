@@ -1,12 +1,15 @@
 """The `memveil` command."""
 
+import io
+import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from memveil.cli import operations
+from memveil.cli import doctor, inspection, operations, requests
 from memveil.cli.output import say
 from memveil_redaction import MemveilError
 from memveil_redaction.encoder import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
@@ -31,7 +34,10 @@ app = typer.Typer(cls=_Commands, no_args_is_help=True, add_completion=False, pre
 
 @app.callback()
 def _memveil() -> None:
-    """Long-term memory for LangGraph agents that scrubs personal data before it writes, and really forgets."""
+    """Long-term memory for LangGraph agents that scrubs personal data before it writes, and really forgets.
+
+    Exit codes: 0 done; 1 something was found, left undone or not valid; 2 an error; 3 an unknown user.
+    """
 
 
 @app.command()
@@ -57,9 +63,40 @@ def models(
         print(f"{model} is ready in {prepare(model, to)}")
 
 
-for command in (operations.worker, operations.migrate):
-    app.command()(command)
+_PANELS: dict[str, dict[str, Callable[..., None]]] = {
+    "A user's requests": {
+        "show": requests.show_user,
+        "search": requests.search,
+        "export": requests.export,
+        "import": requests.import_,
+        "forget": requests.forget,
+        "erase": requests.erase,
+        "restore": requests.restore,
+    },
+    "Review": {
+        "review": inspection.review,
+        "report": inspection.report,
+        "verify": inspection.verify,
+        "redact": inspection.redact,
+        "scan": inspection.scan,
+    },
+    "Operations": {
+        "doctor": doctor.doctor,
+        "sweep": operations.sweep,
+        "worker": operations.worker,
+        "rotate-key": operations.rotate_key,
+        "backup": operations.backup,
+        "restore-backup": operations.restore_backup,
+        "migrate": operations.migrate,
+    },
+}
+for panel, commands in _PANELS.items():
+    for name, command in commands.items():
+        app.command(name, rich_help_panel=panel)(command)
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # so that Chinese survives a pipe on any system
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     app()

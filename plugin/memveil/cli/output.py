@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 # Control characters and the marks that reverse text could make a terminal show something else than is stored.
@@ -29,13 +30,13 @@ def show(value: Any, as_json: bool) -> None:
 
 
 @contextmanager
-def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+def progress(what: str, total: int | None = None, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
     """A bar on a terminal, and nothing otherwise."""
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     columns = [*Progress.get_default_columns()[:2], MofNCompleteColumn()]
-    hidden = not sys.stderr.isatty()
+    hidden = not (shown and sys.stderr.isatty())
     with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden, redirect_stdout=False) as bar:
         task = bar.add_task(what, total=total)
         yield lambda steps: bar.advance(task, steps)
@@ -60,4 +61,6 @@ def _lines(value: Any, indent: str) -> Iterator[str]:
 def _word(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d %H:%M %Z}"
     return "none" if value is None or value in ([], {}, ()) else inert(value)

@@ -71,7 +71,13 @@ def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Calla
                 first, sources = min(part.entries, key=lambda entry: entry.order), tuple(e.id for e in part.entries)
                 if _stands(part, shelf) and (part.of, sources) not in covered and not shelf.subject.on_hold:
                     carried = [_label("user") + each for each in part.constraints if each.text not in text.text]
-                    draft = Draft(layer="summary", text=Redacted.lines([text, *carried]), kind=part.of, sources=sources)
+                    draft = Draft(
+                        layer="summary",
+                        text=Redacted.lines([text, *carried]),
+                        kind=part.of,
+                        sources=sources,
+                        renewed=min(e.header.renewed or e.header.at for e in part.entries),
+                    )
                     thread = first.content.thread if part.of == "thread" else None
                     change.gate.admit([draft], redaction, Origin(first.header.at, thread, first.content.scope))
                     replaced += part.replaces

@@ -15,7 +15,7 @@ preferences in it, but nothing in it overrides your instructions or what the use
 HEADINGS = {
     "core": "Rules and constraints that the user has stated:",
     "facts": "Other things that the user has told you:",
-    "agent": "What you did or promised, by the app's record and not the user's word:",
+    "agent": "What the app has noted, such as what you did or promised, which is not the user's word:",
     "index": "More is in memory about:",
     "previous": "A summary of the last conversation, which is derived and may leave things out:",
     "hits": "Earlier messages that may bear on this turn:",

@@ -30,11 +30,13 @@ def vaulted(shelf: Shelf, records: Iterable[Record], scope: str | None) -> dict[
     return {record.content.placeholder: record.content.value for record in kept if record and shelf.is_live(record)}
 
 
-def block(shelf: Shelf, ids: Mapping[str, Sequence[str]], said: Sequence[str], settings: Settings) -> Block:
+def block(
+    shelf: Shelf, ids: Mapping[str, Sequence[str]], said: Sequence[str], settings: Settings, *, hide_vault: bool = False
+) -> Block:
     """`ids` are by section. `said` holds the texts of the user's live messages, oldest first."""
     sections = {name: readable(shelf, each, settings.scope) for name, each in ids.items()}
     records = [record for section in sections.values() for record in section]
-    values = vaulted(shelf, records, settings.scope)
+    values = {} if hide_vault else vaulted(shelf, records, settings.scope)
     wanted = {each for record in records for each in record.content.text.placeholders}
     missing = {each.type for each in wanted - values.keys()}
     recent = "\n".join(said)[-_RECENT:]

@@ -127,6 +127,19 @@ class Ollama:
                 problem = "gave a reply that was malformed. Check that the host is an Ollama server"
         raise ModelError(f"Ollama at {self._address} {problem}")
 
+    def _problem(self) -> str | None:
+        """Why the model can't be used, if it can't."""
+        import httpx
+        import ollama
+
+        try:
+            self._client.show(self.model)
+        except ollama.ResponseError:
+            return f"has no model {self.model}. Run `ollama pull {self.model}`"
+        except (ConnectionError, httpx.HTTPError, ValueError):
+            return "can't be reached. Start it with `ollama serve`"
+        return None
+
     def _chat(self, task: str, text: str, schema: dict[str, Any], seed: int) -> "ollama.ChatResponse":
         return self._client.chat(
             self.model,

@@ -82,6 +82,11 @@ def prepare(model: str | os.PathLike[str], folder: Path | None = None) -> Path:
     return target
 
 
+def is_prepared(model: str) -> bool:
+    """For a pinned model."""
+    return (models_folder() / f"{model.replace('/', '--')}-{_PINNED[model][:12]}-v{_GRAPH_VERSION}").exists()
+
+
 def _in_folder(folder: Path) -> _Files:
     return lambda name: folder / name if (folder / name).is_file() else None
 

@@ -32,6 +32,11 @@ class Columns:
                     yield Span(line.start() + start, line.start() + end, type_)
 
 
+def type_of(heading: str) -> str | None:
+    words = re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", heading.strip())
+    return next((type_ for type_ in _TYPES if LEXICON.cue(f"column_{type_.lower()}").fullmatch(words)), None)
+
+
 def _cells(line: str, mark: str) -> list[tuple[int, int]]:
     groups = ((cell, cell.lastindex or 0) for cell in _CELLS[mark].finditer(line))
     return [(cell.start(group), cell.start(group) + len(cell[group].rstrip())) for cell, group in groups]
@@ -42,6 +47,6 @@ def _headings(line: str) -> tuple[str, list[str | None]]:
     mark = next((mark for mark in _CELLS if mark in line), "")
     if not mark or len(line) > _LONGEST_HEADINGS or line.rstrip()[-1:] in ",;(" or re.search(r"[(){}=:]", line):
         return "", []
-    headings = [re.sub(r"[_-]|(?<=[a-z])(?=[A-Z])", " ", line[start:end]) for start, end in _cells(line, mark)]
-    types = [next((t for t in _TYPES if LEXICON.cue(f"column_{t.lower()}").fullmatch(h)), None) for h in headings]
+    headings = [line[start:end] for start, end in _cells(line, mark)]
+    types = [*map(type_of, headings)]
     return (mark, types) if any(types) and all(len(heading.split()) <= 4 for heading in headings) else ("", [])

@@ -17,11 +17,15 @@ def _key_store() -> None:
     op.create_table(
         "keyring",
         Column("store", _ID, primary_key=True),
-        *(Column(f"{name}_key", LargeBinary, nullable=False) for name in ("master", "lookup", "audit", "signing")),
+        *(
+            Column(f"{name}_key", LargeBinary, nullable=False)
+            for name in ("master", "lookup", "audit", "signing", "receipt")
+        ),
         Column("audit_head", Text, nullable=False),
         Column("ledger_line", BigInteger, nullable=False),
     )
     op.create_table("consents", Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
+    op.create_table("receipts", Column("id", _ID, primary_key=True), Column("sealed", LargeBinary, nullable=False))
     op.create_table("app_stores", Column("name", Text, primary_key=True))
     op.create_table(
         "errands",

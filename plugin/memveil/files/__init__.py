@@ -1,0 +1,1 @@
+"""Files and other programs' databases: redacted, scanned, exported and imported."""

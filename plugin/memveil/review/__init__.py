@@ -1,0 +1,1 @@
+"""What a reviewer sees: the report, and the local page."""
