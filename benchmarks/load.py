@@ -27,6 +27,7 @@ from memveil import Memory, Redactor, StoreError, Throttle
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 from postgres_server import Server
 
+LETTERS = "bcdfghjklmnpqrstvwxz"  # digits could be taken for a phone number, and masked
 MIX = {"write": 60, "recall": 38, "erase": 2}
 
 
@@ -79,7 +80,7 @@ def work(kind, place, users, seconds, store=None):
     while (passed := time.monotonic() - began) < seconds:
         sizes += [megabytes()] * (passed > len(sizes) * seconds / 4)
         user, (step,) = chance.choice(users), chance.choices(list(MIX), MIX.values())
-        text, start = f"The parcel {chance.getrandbits(40):x}z of {user} came late.", time.perf_counter()
+        text, start = f"The parcel {''.join(chance.choices(LETTERS, k=12))} of {user} came late.", time.perf_counter()
         try:
             if step == "write":
                 maybe[user].add(text)

@@ -51,6 +51,7 @@ with scratch_memory() as memory:
     measure("without neighbours", memory, ids, patch.object(corpus, "_WEIGHTS", (0, 0, 0, 0)))
     measure("without dates", memory, ids, patch.object(query, "period_in", lambda *_: None))
     measure("without speakers", memory, ids, patch.object(search, "_FOR_THE_SPEAKER", 1))
+    measure("with links", memory, ids, links=True)
     measure("with the reranker", memory, ids, reranker=RERANKING_MODEL)
 everything = dict.fromkeys(Redactor(entity_model=None)._finder.actions, "keep")
 with scratch_memory(redactor=Redactor(entity_model=None, actions=everything)) as memory:

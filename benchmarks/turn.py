@@ -16,7 +16,7 @@ from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 
 from memveil import Memory, MemoryState, Redactor
-from memveil.graph import nodes
+from memveil.recall.reader import Reader
 
 TURNS = 300
 THINGS = ["invoice", "kettle", "flight", "report", "garden", "printer", "budget", "recipe", "contract", "holiday"]
@@ -85,8 +85,7 @@ def import_seconds():
 PARTS = ["all", "redaction", "storage", "recall", "SqliteStore"]
 random.seed(0)
 Redactor._redact_turn = timed("redaction", Redactor._redact_turn)
-for step in ["prepare", "choose", "block"]:
-    setattr(nodes, step, timed("recall", getattr(nodes, step)))
+Reader.choose, Reader.block = timed("recall", Reader.choose), timed("recall", Reader.block)
 print("ms a turn, median / 99th percentile\n| entries |", *(f"{part} |" for part in PARTS), "\n" + "|---" * 6 + "|")
 with ExitStack() as stack:
     stores = {size: prepare(size, stack) for size in [100, 10_000]}

@@ -5,10 +5,12 @@ from memveil.graph.guard import UnfinishedCall
 from memveil.graph.state import MemoryState
 from memveil.memory import Memory
 from memveil.messages import relayed
-from memveil.results import Block, Consolidation, Entry, Fact, Hit, Line, Summary
+from memveil.results import Block, Card, Consolidation, Document, Entry, Fact, Hit, Line, Summary, TeamChange
 from memveil.settings import Throttle
+from memveil.team import Team
 from memveil.user import User
 from memveil_redaction import (
+    AccessError,
     Detector,
     DetectorError,
     InputError,
@@ -33,11 +35,14 @@ from memveil_retention import (
 )
 
 __all__ = [
+    "AccessError",
     "AuditEvent",
     "Block",
+    "Card",
     "Consolidation",
     "Detector",
     "DetectorError",
+    "Document",
     "Entry",
     "Fact",
     "Hit",
@@ -61,6 +66,8 @@ __all__ = [
     "Span",
     "StoreError",
     "Summary",
+    "Team",
+    "TeamChange",
     "Throttle",
     "UnfinishedCall",
     "User",

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from memveil.documents.library import PASSAGE, full_text
 from memveil.facts.index import live_facts
 from memveil.facts.merge import Merged
 from memveil_retention.record import Record
@@ -11,13 +12,22 @@ from memveil_retention.shelf import Shelf
 
 def export(shelf: Shelf | None) -> dict[str, list[dict[str, Any]]]:
     if shelf is None:
-        return {"journal": [], "summary": [], "fact": [], "vault": [], "item": []}
+        return {layer: [] for layer in ("journal", "summary", "fact", "vault", "item", "document", "card")}
     return {
         "journal": [_record(entry) | {"role": entry.content.kind} for entry in shelf.live("journal")],
         "summary": [_summary(summary) for summary in shelf.live("summary")],
         "fact": [_fact(fact, shelf.now) for fact in live_facts(shelf)],
         "vault": [_record(kept) | {"value": kept.content.value} for kept in shelf.live("vault")],
         "item": [_record(item) for item in shelf.live("item")],
+        "document": [
+            _record(each) | {"title": each.content.text.text, "text": full_text(shelf, each)}
+            for each in shelf.live("document")
+            if each.content.kind != PASSAGE
+        ],
+        "card": [
+            _record(each) | {"card": each.header.restates or each.id, "sources": list(each.header.sources)}
+            for each in shelf.live("card")
+        ],
     }
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -23,14 +23,17 @@ from memveil_retention.shelf import Shelf
 if TYPE_CHECKING:
     from memveil_retention.change import Change
 
-_WRITTEN = ("journal", "summary", "fact", "item")  # the rest goes when nothing uses it
+_WRITTEN = ("journal", "summary", "fact", "item", "document", "card", "change")  # the rest goes when nothing uses it
 
 
 def forget_records(change: Change, ids: Collection[str]) -> None:
     """An entry goes with its statements. A fact goes with its old versions, and is cut out of its entries."""
     shelf = change.shelf
     facts = filter(None, map(shelf.index(FactIndex).find, ids))
-    _forget(change, {*ids, *(each.record.id for fact in facts for each in fact.statements)})
+    cards = (
+        header.id for header in shelf.lineage.headers.values() if header.layer == "card" and header.restates in ids
+    )
+    _forget(change, {*ids, *cards, *(each.record.id for fact in facts for each in fact.statements)})
 
 
 def forget_layer(change: Change, layer: str) -> None:
@@ -86,7 +89,9 @@ def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: 
     for statement in (record for id_ in chosen if (record := shelf.records.get(id_)) and record.header.layer == "fact"):
         for source in to_cut.intersection(statement.header.sources):
             quoted[source].append(statement)
-    repeating = set(_replies_repeating(shelf, chosen, quoted)) if replies else set()
+    doomed = shelf.lineage.with_derived(chosen)
+    records = [record for id_ in doomed if (record := shelf.records.get(id_))]
+    repeating = set(_replies_repeating(shelf, records, {*doomed, *quoted})) if replies else set()
     for source, statements in quoted.items():
         entry = shelf.records[source]
         quotes = [each.content.particulars.quote or each.content.text for each in statements]
@@ -114,7 +119,14 @@ def restore(change: Change, id_: str | None, thread: str | None) -> None:
     headers = shelf.lineage.headers
     if id_ is not None:
         facts = (fact for fact in shelf.index(FactIndex).merged if fact.id == id_)
-        change.restore({id_, *(each.record.id for fact in facts for each in fact.statements)}, ())
+        change.restore(
+            {
+                id_,
+                *(h.id for h in headers.values() if id_ in h.sources and h.layer == "document"),
+                *(each.record.id for fact in facts for each in fact.statements),
+            },
+            (),
+        )
     elif thread is not None:
         mark = shelf.subject.thread_mark(thread)
         change.restore({header.id for header in headers.values() if header.thread == mark}, [mark])
@@ -122,16 +134,19 @@ def restore(change: Change, id_: str | None, thread: str | None) -> None:
         change.restore(headers, change.thread_marks())
 
 
-def _replies_repeating(shelf: Shelf, chosen: Collection[str], sources: Collection[str]) -> Iterator[str]:
-    """Entries of the assistant or its tools that could see a doomed record, and say much of what it said."""
-    doomed = shelf.lineage.with_derived(chosen)
-    records = (record for id_ in doomed if (record := shelf.records.get(id_)))
+def forget_replies_to(change: Change, doomed: Sequence[Record]) -> None:
+    """For a member, when records of their team are forgotten."""
+    change.refuse(record.id for record in doomed)  # for a run in flight
+    change.forget(set(_replies_repeating(change.shelf, doomed, {record.id for record in doomed})))
+
+
+def _replies_repeating(shelf: Shelf, records: Sequence[Record], seen: set[str]) -> Iterator[str]:
+    """Entries of the assistant or its tools that could see one of `seen`, and say much of what a doomed record said."""
     topics = [set(terms_of(record.content.text)) for record in records if record.header.layer != "summary"]
     topics_with = defaultdict(list)
     for topic in topics:
         for term in topic:
             topics_with[term].append(topic)
-    seen = {*doomed, *sources}
     threads = set()  # in which it has come up, so that any later reply there could see it
     for record in sorted(shelf.records.values(), key=lambda record: record.header.position):
         if record.id not in seen and _is_reply(record):

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from memveil.recall.prompt import vaulted
+from memveil.recall.values import inside_json, vaulted
 from memveil.settings import Settings
 from memveil_redaction import InputError
 from memveil_redaction.redacted import Placeholder, Redacted
@@ -112,7 +112,7 @@ def under(shelf: Shelf, prefix: Sequence[str], scope: str | None) -> list[Record
 
 def open_item(shelf: Shelf, record: Record, scope: str | None) -> tuple[list[str], dict[str, Any]]:
     """An item's labels, and its value with what the vault holds restored."""
-    values = {each: _inside_a_string(value) for each, value in vaulted(shelf, [record], scope).items()}
+    values = inside_json(vaulted(shelf, [record], scope))
     return _shown(record), json.loads(record.content.text.restore(values).split("\n")[1])
 
 
@@ -131,14 +131,6 @@ def _shown(record: Record) -> list[str]:
 
 def _digests(subject: Subject, labels: Sequence[str]) -> tuple[str, ...]:
     return tuple(subject.digest_key.digest("label", label) for label in labels)
-
-
-def _inside_a_string(value: str) -> str:
-    try:
-        json.loads(f'"{value}"')  # it was found in JSON, and is escaped already
-    except ValueError:
-        return json.dumps(value)[1:-1]
-    return value
 
 
 def _json(value: object) -> str:

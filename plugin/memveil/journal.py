@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,7 +12,6 @@ from memveil.facts.curate import keep_together, known_fact
 from memveil.facts.drafts import draft_of
 from memveil.facts.extract import as_claim, extract
 from memveil.messages import Said
-from memveil.recall.prompt import readable
 from memveil.settings import Settings
 from memveil_redaction import InputError
 from memveil_redaction.redacted import Redacted
@@ -23,6 +22,7 @@ from memveil_retention.shelf import Shelf
 from memveil_retention.subject import Subject
 
 if TYPE_CHECKING:
+    from memveil_retention.change import Change
     from memveil_retention.store import Store
 
 LONGEST_FACT = 1000
@@ -62,7 +62,8 @@ def write_turn(store: Store, settings: Settings, subject: Subject, turn: Turn) -
 
     with store.change(subject) as change:
         shelf = change.shelf
-        saw = readable(shelf, turn.saw, scope)
+        saw = shelf.readable(turn.saw, scope)
+        shared = [id_ for id_ in turn.saw if id_ not in shelf.records] if subject.in_a_team else []
         drafts: dict[int, list[Draft]] = {}
         for index, text in texts.items():
             if not _is_new(marks[index], shelf):
@@ -70,7 +71,9 @@ def write_turn(store: Store, settings: Settings, subject: Subject, turn: Turn) -
             if _was_forgotten_meanwhile(turn, turn.messages[index], shelf):
                 change.refuse(filter(None, [marks[index]]))
             else:
-                drafts[index] = [*_drafts(turn.messages[index].role, text, marks[index], saw, turn.origin, settings)]
+                drafts[index] = [
+                    *_drafts(turn.messages[index].role, text, marks[index], saw, shared, turn.origin, settings)
+                ]
         written = change.gate.admit([draft for group in drafts.values() for draft in group], redaction, turn.origin)
         if written:
             throttle.count_turn(change.counters, sum(texts[index].text.count("\n") + 1 for index in drafts))
@@ -89,8 +92,13 @@ def write_fact(
     thread: str | None = None,
     particulars: Particulars | None = None,
     replacing: str | None = None,
+    pending: bool = False,
+    also: Callable[[Change, str], None] = lambda *_: None,
 ) -> Record:
-    """Write a statement that has no entry. With `replacing`, it is the new version of that fact."""
+    """Write a statement that has no entry. With `replacing`, it is the new version of that fact.
+
+    `also` adds to the same transaction.
+    """
     if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_FACT:
         raise InputError(f"A fact is a text of 1 to {LONGEST_FACT} characters. Use record() for longer ones.")
     with store.read(subject) as shelf:
@@ -112,7 +120,9 @@ def write_fact(
                 draft, kind=kind, restates=old.id, agrees=draft.id, status="pinned" if old.is_pinned else None
             )
         change.await_consolidation()
-        return change.gate.admit([draft], redaction, origin)[0]
+        (written,) = change.gate.admit([replace(draft, status="pending") if pending else draft], redaction, origin)
+        also(change, written.id)
+        return written
 
 
 def _is_new(mark: str | None, shelf: Shelf) -> bool:
@@ -134,13 +144,19 @@ def _was_forgotten_meanwhile(turn: Turn, said: Said, shelf: Shelf) -> bool:
 
 
 def _drafts(
-    role: str, text: Redacted, mark: str | None, saw: Sequence[Record], origin: Origin, settings: Settings
+    role: str,
+    text: Redacted,
+    mark: str | None,
+    saw: Sequence[Record],
+    shared: Sequence[str],
+    origin: Origin,
+    settings: Settings,
 ) -> Iterator[Draft]:
     if role == "assistant":
         text = text.refer(each for record in saw for each in record.content.text.placeholders)
-    # A summary is soon replaced, so its sources are noted instead.
-    behind = (record.header.sources if record.header.layer == "summary" else [record.id] for record in saw)
-    seen = () if role == "user" else tuple(dict.fromkeys(id_ for ids in behind for id_ in ids))
+    # A summary is soon replaced, so its sources are noted too.
+    behind = ([r.id, *r.header.sources] if r.header.layer == "summary" else [r.id] for r in saw)
+    seen = () if role == "user" else tuple(dict.fromkeys(id_ for ids in [*behind, shared] for id_ in ids))
     entry = Draft(layer="journal", text=text, kind=role, mark=mark, saw=seen)
     yield entry
     if role == "user":

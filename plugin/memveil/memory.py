@@ -6,7 +6,7 @@ import asyncio
 import inspect
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -19,7 +19,8 @@ from memveil.graph.runs import Runs
 from memveil.graph.state import ids_in, messages_in
 from memveil.graph.veil import Answer, Veil
 from memveil.results import Block
-from memveil.settings import Handling, Retry, Settings, Throttle, identifier
+from memveil.settings import Check, Handling, Retry, Settings, Throttle, identifier
+from memveil.team import Team
 from memveil.user import User
 from memveil_redaction import InputError, Ollama, Redactor
 from memveil_redaction.encoder import RERANKING_MODEL
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from langchain_core.tools import BaseTool
     from langgraph.checkpoint.base import BaseCheckpointSaver
     from langgraph.store.base import BaseStore
+    from pydantic import BaseModel
 
     from memveil.graph.checkpoints.saver import Checkpointer
 
@@ -55,6 +57,10 @@ class Memory:
         model: A chat model, or an Ollama model's name, to find facts and write summaries. It gets redacted text.
         embedder: LangChain `Embeddings` to use instead of the embedded model, or False to recall by keyword only.
         reranker: True, or a cross-encoder's name or folder, to rerank the best matches.
+        links: Whether recall follows the people and things that records share, for two hops.
+        tree: Whether the journal is clustered into a tree of summaries, as documents are.
+        cards: Pydantic models that are kept for each user.
+        checks: Functions of a user's cards, by type, whose warnings go in the prompt.
         throttle: When consolidation runs in the background.
         sensitive: "keep", "ask" or "drop" facts of health, religion, sexuality and money; or a choice for each.
         window: The most tokens of the conversation that `prompt` passes on; earlier turns are summarised.
@@ -81,6 +87,10 @@ class Memory:
         model: BaseChatModel | Ollama | str | None = None,
         embedder: Embeddings | Literal[False] | None = None,
         reranker: bool | str = False,
+        links: bool = False,
+        tree: bool = False,
+        cards: Sequence[type[BaseModel]] = (),
+        checks: Sequence[Check] = (),
         throttle: Throttle | None = None,
         sensitive: Handling | Mapping[str, Handling] = "keep",
         window: int | None = None,
@@ -113,6 +123,10 @@ class Memory:
             throttle=Throttle() if throttle is None else throttle,
             sensitive=sensitive,
             window=window,
+            links=links,
+            tree=tree,
+            cards=tuple(cards) if isinstance(cards, Iterable) else (cards,),
+            checks=tuple(checks) if isinstance(checks, Iterable) else (checks,),
             llm=None if model is None else Llm(model),
             embedding=None if embedder is False else Embedding(embedder),
             reranker=RERANKING_MODEL if reranker is True else os.fspath(reranker) if reranker else None,
@@ -199,11 +213,14 @@ class Memory:
 
         return MemoryStore(self._store, self._settings, self._runs, user_position)
 
-    def tools(self) -> list[BaseTool]:
-        """`search_memory`, `remember`, `forget_memory` and `delete_everything`, for the run's user only."""
+    def tools(self, *, documents: bool = False) -> list[BaseTool]:
+        """`search_memory`, `remember`, `forget_memory` and `delete_everything`, for the run's user only.
+
+        With `documents`, also `open_document`.
+        """
         from memveil.graph.tools import make_tools
 
-        return make_tools(self._store, self._settings, self._runs)
+        return make_tools(self._store, self._settings, self._runs, documents=documents)
 
     def tool_guard(self) -> dict[str, Any]:
         """The middleware's guard, for a plain graph: `ToolNode(tools, **memory.tool_guard())`."""
@@ -216,6 +233,10 @@ class Memory:
     def user(self, user_id: str) -> User:
         """One user's memory, to read, add to, export or delete."""
         return self._user(user_id, self._settings.scope)
+
+    def team(self, name: str) -> Team:
+        """One team's memory, which its members inherit."""
+        return Team(self._store, self._settings, self._worker, identifier(name, "team"))
 
     def sweep(self, *, dry_run: bool = False) -> dict[str, int]:
         """Purge for good what is past its grace, and return the counts by layer. It also runs by itself."""

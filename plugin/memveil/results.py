@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from memveil_retention.record import Record
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,11 +49,11 @@ class Fact:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
-    """A digest of some entries of a thread or of a day. It is derived, and is nobody's own word."""
+    """A digest of some entries or passages. It is derived, and is nobody's own word."""
 
     id: str
     text: str = field(repr=False)
-    of: str  # "thread" or "day"
+    of: str  # "thread", "day", or "cluster" and its level in the tree
     thread: str | None = field(repr=False)
     sources: tuple[str, ...]
     at: datetime  # of its first entry
@@ -84,13 +86,17 @@ class Consolidation:
 
 @dataclass(frozen=True, kw_only=True)
 class Hit:
-    """A record that matches a query. `sources` are the entries that it rests on; an entry rests on itself."""
+    """A record that matches a query. `team` names the team whose record it is.
+
+    `sources` are the entries that it rests on; an entry rests on itself, and a passage on its document.
+    """
 
     id: str
     text: str = field(repr=False)
     layer: str
     sources: tuple[str, ...]
     at: datetime
+    team: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,3 +115,36 @@ class Block:
 
     text: str = field(repr=False)
     lines: tuple[Line, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Document:
+    """`abstract` is one line, and `at` is when its present version was added."""
+
+    id: str
+    title: str = field(repr=False)
+    abstract: str = field(repr=False)
+    passages: int
+    at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Card(Generic[Value]):
+    """One version of a card. `sources` are the entries that a model filled it from; the app's own have none."""
+
+    id: str
+    value: Value = field(repr=False)
+    version: int
+    sources: tuple[str, ...]
+    at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class TeamChange:
+    """`who` is None for the app itself, and for a member who has been erased. `what` is a fact, a title or a member."""
+
+    who: str | None = field(repr=False)
+    when: datetime
+    action: str
+    what: str = field(repr=False)
+    why: str = field(repr=False)

@@ -1,11 +1,13 @@
 """What an app chose, checked once and shared by every part."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any, Literal, get_args
 from uuid import UUID
+
+from pydantic import BaseModel
 
 from memveil.facts.reading import TAGS, plain, tags_of
 from memveil_redaction import InputError, Ollama, Redactor
@@ -14,12 +16,13 @@ if TYPE_CHECKING:
     from memveil.llm import Llm
     from memveil.recall.embedding import Embedding
 
-_LEAST_BUDGET = 300
+LEAST_BUDGET = 300
 _NAMES = ("model", "model_name", "model_id")
 _URLS = ("base_url", "openai_api_base", "anthropic_api_url", "azure_endpoint", "endpoint_url")
 
 Retry = Literal["safe", "confirm", "never"]
 Handling = Literal["keep", "ask", "drop"]
+Check = Callable[[Mapping[Any, Sequence[Any]]], str | Iterable[str] | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,14 +60,18 @@ class Settings:
     llm: "Llm | None"
     embedding: "Embedding | None"
     reranker: str | None
+    links: bool
+    tree: bool
+    cards: Sequence[type[BaseModel]]
+    checks: Sequence[Check]
 
     def __post_init__(self) -> None:
         if not isinstance(self.redactor, Redactor):
             raise InputError("redactor= takes a Redactor. Give it your own detectors with Redactor(detectors=[…]).")
         if self.scope is not None and not (isinstance(self.scope, str) and self.scope):
             raise InputError("scope= takes an agent's name, or None for records that every agent reads.")
-        if not isinstance(self.budget, int) or self.budget < _LEAST_BUDGET:
-            raise InputError(f"budget= takes a number of tokens, at least {_LEAST_BUDGET}.")
+        if not isinstance(self.budget, int) or self.budget < LEAST_BUDGET:
+            raise InputError(f"budget= takes a number of tokens, at least {LEAST_BUDGET}.")
         sizes = self.tool_excerpts.values() if isinstance(self.tool_excerpts, Mapping) else [None]
         if not all(isinstance(size, int) and size >= 0 for size in sizes):
             raise InputError("tool_excerpts= maps a tool's name to a number of bytes, as in {'search': 8000}.")
@@ -74,8 +81,13 @@ class Settings:
             raise InputError(f"tool_retries= maps a tool's name to one of: {', '.join(get_args(Retry))}.")
         if not isinstance(self.throttle, Throttle):
             raise InputError("throttle= takes a Throttle, as in Throttle(turns=4, lines=40).")
-        if self.window is not None and not (isinstance(self.window, int) and self.window >= _LEAST_BUDGET):
-            raise InputError(f"window= takes a number of tokens, at least {_LEAST_BUDGET}, or None.")
+        if self.window is not None and not (isinstance(self.window, int) and self.window >= LEAST_BUDGET):
+            raise InputError(f"window= takes a number of tokens, at least {LEAST_BUDGET}, or None.")
+        names = {each.__name__ for each in self.cards if isinstance(each, type) and issubclass(each, BaseModel)}
+        if len(names) != len(self.cards) or not all(map(callable, self.checks)):
+            raise InputError(
+                "cards= takes a list of Pydantic models with different names, and checks= one of functions."
+            )
         by_tag = self.sensitive if isinstance(self.sensitive, Mapping) else {TAGS[0]: self.sensitive}
         if any(tag not in TAGS or way not in get_args(Handling) for tag, way in by_tag.items()):
             raise InputError(
@@ -89,6 +101,7 @@ class Settings:
         return {
             "throttle": throttle,
             "sensitive": self.sensitive if isinstance(self.sensitive, str) else dict(self.sensitive),
+            "tree": self.tree,
             "budget": self.budget,
             "keep_requested": self.keep_requested,
             "actions": dict(finder.actions),
@@ -125,3 +138,17 @@ def identifier(given: object, what: str) -> str:
     if isinstance(given, bool) or not isinstance(given, str | int | UUID) or not str(given).strip():
         raise InputError(f"A {what} id is a string that is not empty, an int or a UUID. Pass one.")
     return str(given)
+
+
+def is_aware(moment: object) -> bool:
+    return isinstance(moment, datetime) and moment.utcoffset() is not None
+
+
+def is_a_span(span: Any) -> bool:
+    return isinstance(span, tuple | list) and len(span) == 2 and all(map(is_aware, span)) and span[0] <= span[1]
+
+
+def checked_reference(reference: str | None) -> str | None:
+    if reference is not None and not (isinstance(reference, str) and len(reference) <= 200):
+        raise InputError("reference= takes the app's own name for the request, of up to 200 characters.")
+    return reference

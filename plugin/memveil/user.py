@@ -2,36 +2,37 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal
 
 from langchain_core.messages import MessageLikeRepresentation
 
 from memveil import forgetting
+from memveil.cards import deck
+from memveil.cards.deck import Model
 from memveil.export import export
 from memveil.facts import curate
 from memveil.facts.index import FactIndex, current_facts, facts_as_of, pending_facts
 from memveil.facts.merge import Merged
 from memveil.journal import Turn, write_fact, write_turn
+from memveil.keeper import Keeper
 from memveil.messages import as_messages, read
-from memveil.recall.prompt import block
-from memveil.recall.query import prepare
-from memveil.results import Block, Consolidation, Entry, Fact, Hit, Summary
-from memveil.settings import Settings, identifier
+from memveil.results import Block, Card, Consolidation, Document, Entry, Fact, Summary
+from memveil.settings import Settings, checked_reference, identifier, is_a_span, is_aware
 from memveil_redaction import InputError
 from memveil_retention import AuditEvent, Policy, Receipt, StoreError, policy
 from memveil_retention.errors import Erased, NotRemembered, Overtaken
 from memveil_retention.gate import Origin
 from memveil_retention.record import Particulars
-from memveil_retention.shelf import Shelf
 from memveil_retention.subject import Subject
 
 if TYPE_CHECKING:
     from memveil.graph.checkpoints.saver import Checkpointer
+    from memveil.recall.reader import Reader
     from memveil.worker import Worker
     from memveil_retention.change import Change
     from memveil_retention.store import Store
@@ -39,17 +40,14 @@ if TYPE_CHECKING:
 _EXPORT_ATTEMPTS = 5
 
 
-class User:
+class User(Keeper):
     """What `Memory.user` gives. Reading about an unknown user gives nothing, and stores nothing."""
 
     def __init__(
         self, store: Store, settings: Settings, worker: Worker, savers: Callable[[], Sequence[Checkpointer]], id_: str
     ) -> None:
-        self._store = store
-        self._settings = settings
-        self._worker = worker
+        super().__init__(store, settings, worker, id_)
         self._savers = savers
-        self._id = id_
 
     def record(
         self, messages: Iterable[MessageLikeRepresentation], thread: str | None = None, at: datetime | None = None
@@ -60,7 +58,7 @@ class User:
 
         A message with an id is stored once however often it is recorded, and never again once it is forgotten.
         """
-        if at is not None and not _is_aware(at):
+        if at is not None and not is_aware(at):
             raise InputError("at= takes an aware datetime, as in datetime(2026, 1, 31, tzinfo=UTC).")
         thread = None if thread is None else identifier(thread, "thread")
         turn = Turn(
@@ -82,7 +80,7 @@ class User:
 
         What the agent did or promised is marked as not the user's word. A fact with `until` ends then.
         """
-        if by not in ("user", "agent") or not (until is None or _is_aware(until)):
+        if by not in ("user", "agent") or not (until is None or is_aware(until)):
             raise InputError("by= takes 'user' or 'agent', and until= an aware datetime.")
         return self._write_fact(text, particulars=Particulars(by_agent=by == "agent", until=until))
 
@@ -103,14 +101,14 @@ class User:
 
         If `model=` fails, the report has the `error`, the facts are as they were, and a job is queued.
         """
-        return self._worker.consolidate_now(subject) if (subject := self._store.find(self._id)) else Consolidation()
+        return self._worker.consolidate_now(subject) if (subject := self._subject()) else Consolidation()
 
     def facts(self, *, as_of: datetime | None = None, pending: bool = False) -> list[Fact]:
         """The current facts, oldest first. What was stated a moment ago is among them.
 
         With `as_of`, those that held then. With `pending`, the sensitive ones that wait for `confirm`.
         """
-        if as_of is not None and not _is_aware(as_of):
+        if as_of is not None and not is_aware(as_of):
             raise InputError("as_of= takes an aware datetime, as in datetime(2026, 1, 31, tzinfo=UTC).")
         choose = pending_facts if pending else partial(facts_as_of, moment=as_of) if as_of else current_facts
         with self._shelf() as shelf:
@@ -159,57 +157,57 @@ class User:
         with self._shelf() as shelf:
             return timeline(current_facts(shelf, self._settings.scope)) if shelf else []
 
-    def recall(
-        self,
-        query: str,
-        limit: int = 10,
-        layers: Iterable[str] | None = None,
-        *,
-        thread: str | None = None,
-        between: tuple[datetime, datetime] | None = None,
-    ) -> list[Hit]:
-        """Search by keyword and by meaning, best first. A name finds its placeholder, and "last week" favours it.
-
-        `layers` are any of "journal", "fact" and "summary"; the default is the first two.
-        """
-        from memveil.recall.corpus import LAYERS
-        from memveil.recall.rerank import reranked
-        from memveil.recall.search import search
-
-        wanted = set(LAYERS[:2] if layers is None else [layers] if isinstance(layers, str) else layers)
-        if not wanted <= set(LAYERS):
-            raise InputError(f"layers= takes any of: {', '.join(LAYERS)}.")
-        if not isinstance(query, str) or not isinstance(limit, int) or limit < 0:
-            raise InputError("recall() takes a query that is a str, and a limit of 0 or more.")
-        if between is not None and not _is_a_span(between):
-            raise InputError("between= takes a start and an end that are aware datetimes, in that order.")
-        thread, settings = None if thread is None else identifier(thread, "thread"), self._settings
-        if not (subject := self._store.find(self._id)):
-            return []
-        prepared = prepare(self._store, settings, subject, query, in_a_turn=False)
-        with self._store.read(subject) as shelf:
-            matches = search(
-                shelf, prepared, settings.scope, layers=wanted, thread=thread, between=between, depth=2 * limit
-            )
-            return [match.hit() for match in islice(reranked(matches, shelf, prepared, settings.reranker), limit)]
-
     def explain(self, message: str, *, hide_vault: bool = False) -> Block:
         """The block that the model would get if a new thread began with this message, and why each line is there."""
-        from memveil.recall.choose import choose
-
         if not isinstance(message, str):
             raise InputError("explain() takes the text of a user's message.")
-        if not (subject := self._store.find(self._id)) or not self._store.consent.allows(subject.consents):
+        if not (subject := self._subject()) or not self._store.consent.allows(subject.consents):
             return Block(text="", lines=())
-        query = prepare(self._store, self._settings, subject, message, in_a_turn=False)
-        with self._store.read(subject) as shelf:
-            return block(
-                shelf,
-                choose(shelf, query, "", (), self._settings, is_first=True),
-                [message],
-                self._settings,
-                hide_vault=hide_vault,
-            )
+        reader = self._reader(subject)
+        return reader.block(
+            reader.choose(message, "", (), is_first=True, in_a_turn=False), [message], hide_vault=hide_vault
+        )
+
+    def add_document(self, document: str | bytes | os.PathLike[str], *, title: str, context: bool = False) -> Document:
+        """Redact a document and store it in passages, whole or not at all. One with the same title is replaced.
+
+        It is Markdown or plain text, or with the extra [documents] HTML or PDF. A str is the text itself, never a
+        path. With `context`, `model=` writes a line for each passage to help it be found.
+        """
+        from memveil.documents.adding import add_document
+
+        with self._writing() as subject:
+            return add_document(self._store, self._settings, subject, document, title, context=context)
+
+    def set_card(self, value: Model, *, id: str | None = None) -> Card[Model]:
+        """Store a new card, or with `id` a new version of one. Its fields are redacted like any text."""
+        from memveil.cards.writing import redact, write
+
+        with self._writing() as subject:
+            with self._store.read(subject) as shelf:
+                old, known = deck.versions(shelf, self._settings.scope).get(id or "", []), [shelf.register]
+            card = redact(value, self._settings, known, [each for r in old for each in r.content.text.placeholders])
+            with self._store.change(subject) as change:
+                id = write(
+                    change,
+                    card,
+                    id,
+                    Origin(max([self._store.now(), *(r.header.at for r in old)]), scope=self._settings.scope),
+                )
+            self.warnings()
+            if written := [each for each in self.cards(type(value)) if each.id == id]:
+                return written[0]
+            raise Erased
+
+    def cards(self, type_: type[Model], *, every_version: bool = False) -> list[Card[Model]]:
+        """The cards of a type, oldest first, each with its `.value` as an object."""
+        with self._shelf() as shelf:
+            return list(deck.cards_of(shelf, type_, self._settings.scope, every_version=every_version)) if shelf else []
+
+    def warnings(self) -> list[str]:
+        """What the app's checks say of the cards as they are now. It is also in each prompt."""
+        with self._shelf() as shelf:
+            return list(deck.warnings(shelf, self._settings)) if shelf else []
 
     def export(self, *, unmask_threads: bool = False) -> dict[str, list[dict[str, Any]]]:
         """All that is readable about the user, by layer and from every scope, ready for `json.dumps`.
@@ -221,10 +219,14 @@ class User:
         with self._shelf() as shelf:
             layers = export(shelf)
         if not shelf:
-            return layers | {"thread": []}
+            return layers | {"thread": [], "team": []}
         mask = None if unmask_threads else (self._settings.redactor, shelf.register)
         threads = (thread for thread in self._store.threads.all(shelf.subject) if not thread.expired)
         layers["thread"] = [export_thread(thread, self._savers(), mask) for thread in threads]
+        teams = self._store.teams
+        layers["team"] = [
+            {"team": m.team_name, "role": m.role, "wrote": teams.contributions(m)} for m in teams.of(shelf.subject)
+        ]
         self._store.audit.log("export", shelf.subject, {layer: len(records) for layer, records in layers.items()})
         return layers
 
@@ -245,9 +247,9 @@ class User:
         With `soft` it is only hidden, and `restore` brings it back until its grace ends.
         Forgetting what is not there is no error: the receipt's `deleted` is empty.
         """
-        subject = self._store.find(self._id)
+        subject = self._subject()
         choose = self._to_forget(subject, record_id, thread, layer, between, mentioning)
-        return self._store.erasure.forget(subject, choose, soft=soft, reference=_checked(reference))
+        return self._store.erasure.forget(subject, choose, soft=soft, reference=checked_reference(reference))
 
     def restore(self, record_id: str | None = None, *, thread: str | None = None) -> dict[str, int]:
         """Bring back what has expired or was hidden, while its grace lasts: a record, a thread, or else all of it.
@@ -256,7 +258,7 @@ class User:
         Returns the counts by layer.
         """
         with suppress(Erased):
-            if subject := self._store.find(self._id):
+            if subject := self._subject():
                 with self._store.change(subject, "restore") as change:
                     forgetting.restore(change, record_id, None if thread is None else identifier(thread, "thread"))
                 return dict(change.counts)
@@ -267,16 +269,18 @@ class User:
 
         With `stop_remembering`, a content-free marker keeps memory off for this user until `resume`.
         """
-        subject = self._store.find(self._id)
-        return self._store.erasure.erase(subject, self._id, stop=stop_remembering, reference=_checked(reference))
+        subject = self._subject()
+        return self._store.erasure.erase(
+            subject, self._id, stop=stop_remembering, reference=checked_reference(reference)
+        )
 
     def export_and_erase(self, *, reference: str | None = None) -> tuple[dict[str, list[dict[str, Any]]], Receipt]:
         """Both, so that no record is written between the two and lost."""
         for _ in range(_EXPORT_ATTEMPTS):
-            subject, exported = self._store.find(self._id), self.export(unmask_threads=True)
+            subject, exported = self._subject(), self.export(unmask_threads=True)
             with suppress(Overtaken):
                 return exported, self._store.erasure.erase(
-                    subject, self._id, reference=_checked(reference), unchanged=True
+                    subject, self._id, reference=checked_reference(reference), unchanged=True
                 )
         raise StoreError("The user's memory keeps changing, so nothing was erased. Call pause() first.")
 
@@ -303,7 +307,7 @@ class User:
 
     def audit(self) -> list[AuditEvent]:
         """This user's events. After their erasure there is no way to tell which they were."""
-        return list(self._store.audit.events(subject)) if (subject := self._store.find(self._id)) else []
+        return list(self._store.audit.events(subject)) if (subject := self._subject()) else []
 
     def _to_forget(
         self,
@@ -321,7 +325,7 @@ class User:
                 return partial(forgetting.forget_thread, thread=identifier(thread, "thread"))
             case None, None, str(name), None, None if name in policy.LAYERS:
                 return partial(forgetting.forget_layer, layer=name)
-            case None, None, None, (start, end), None if _is_a_span((start, end)):
+            case None, None, None, (start, end), None if is_a_span((start, end)):
                 return partial(forgetting.forget_between, start=start, end=end)
             case None, None, None, None, str(value) if value.strip():
                 holding = self._threads_mentioning(subject, value) if subject else []
@@ -334,21 +338,35 @@ class User:
                     "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
                 )
 
-    def _write_fact(self, text: str, **options: Any) -> Fact:
+    def _subject(self) -> Subject | None:
+        return self._store.find(self._id)
+
+    def _reader(self, subject: Subject) -> Reader:
+        from memveil.recall.reader import Reader, Source
+
+        return Reader(self._store, self._settings, Source(subject))
+
+    @contextmanager
+    def _writing(self) -> Iterator[Subject]:
         try:
-            statement = write_fact(self._store, self._settings, self._store.to_remember(self._id), text, **options)
-            with self._shelf() as shelf:
-                if shelf and (fact := shelf.index(FactIndex).find(statement.id)):
-                    return fact.fact
+            yield (subject := self._store.to_remember(self._id))
         except NotRemembered:
             raise InputError("This user is not being remembered. Call resume() once they agree.") from None
         except Erased:
-            pass
-        raise StoreError("The user's memory was deleted while this fact was being stored, and the fact with it.")
+            raise StoreError("The user's memory was deleted while this was being stored, and this with it.") from None
+        self._worker.embed(subject)
+
+    def _write_fact(self, text: str, **options: Any) -> Fact:
+        with self._writing() as subject:
+            statement = write_fact(self._store, self._settings, subject, text, **options)
+            with self._shelf() as shelf:
+                if shelf and (fact := shelf.index(FactIndex).find(statement.id)):
+                    return fact.fact
+            raise Erased
 
     def _curate(self, fact_id: str, event: str, act: Callable[[Change, Merged], None]) -> None:
         with suppress(Erased):
-            if subject := self._store.find(self._id):
+            if subject := self._subject():
                 with self._store.change(subject, event) as change:
                     return act(change, curate.known_fact(change.shelf, fact_id, self._settings.scope))
         raise InputError(curate.NO_SUCH_FACT)
@@ -359,25 +377,3 @@ class User:
         return [
             thread.name for thread in self._store.threads.all(subject) if may_mention(thread, self._savers(), value)
         ]
-
-    @contextmanager
-    def _shelf(self) -> Iterator[Shelf | None]:
-        if subject := self._store.find(self._id):
-            with self._store.read(subject) as shelf:
-                yield shelf
-        else:
-            yield None
-
-
-def _is_aware(moment: object) -> bool:
-    return isinstance(moment, datetime) and moment.utcoffset() is not None
-
-
-def _is_a_span(span: Any) -> bool:
-    return isinstance(span, tuple | list) and len(span) == 2 and all(map(_is_aware, span)) and span[0] <= span[1]
-
-
-def _checked(reference: str | None) -> str | None:
-    if reference is not None and not (isinstance(reference, str) and len(reference) <= 200):
-        raise InputError("reference= takes the app's own name for the request, of up to 200 characters.")
-    return reference

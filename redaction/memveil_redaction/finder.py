@@ -1,5 +1,6 @@
 """Runs the detectors over texts, and settles what they found."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -87,7 +88,7 @@ class Finder:
         )
 
     def is_ours(self, look_alike: str) -> bool:
-        type_, _, number = look_alike[1:-1].rpartition("_")
+        type_, _, number = re.sub(r"^TEAM\d*_", "", look_alike[1:-1]).rpartition("_")
         return look_alike[1:-1] in self.actions or (type_ in self.actions and number.isdigit() and len(number) < 6)
 
 

@@ -67,6 +67,10 @@ class Key:
         message = "".join(f"{len(word)}:{word}" for word in words).encode(errors="surrogatepass")
         return hmac.digest(self._secret, message, "sha256")[:16].hex()
 
+    def for_sealing(self, purpose: str) -> "Key":
+        """From a key that makes digests, one that seals. It lasts exactly as long as this one."""
+        return Key(bytes.fromhex(self.digest("key", purpose, "1") + self.digest("key", purpose, "2")))
+
     def sign(self, message: bytes) -> str:
         return Ed25519PrivateKey.from_private_bytes(self._secret).sign(message).hex()
 

@@ -38,6 +38,7 @@ _RETRIED = " It is tried again at each sweep, and the user's id stays sealed for
 _UNNAMED = " This request named no user id to give it. Erase the user by id."
 _ON_HOLD = "Everything: the user is under a legal hold, so nothing was deleted."
 _MARKER = "A marker that this user is not to be remembered: a keyed digest of their id, with no content."
+_WITH_THE_TEAM = "{} fact(s) or document(s) that they wrote for the team {!r}, no longer under their name: {}."
 _RESTORABLE = "What was deleted is hidden, and can be restored until its grace ends. A sweep then destroys it."
 
 
@@ -52,6 +53,7 @@ class Erasure:
         *,
         soft: bool = False,
         reference: str | None = None,
+        unreached: Sequence[str] = (),
     ) -> Receipt:
         """Let `choose` delete some of a subject's records."""
         store, request = self._store, "hide" if soft else "forget"
@@ -72,11 +74,13 @@ class Erasure:
                 request, reference, complete=not change.counts, deleted=change.counts, kept=[_RESTORABLE]
             )
         store.cache.drop(subject.id)
-        left = store.clearing.run(subject.id)
+        left = [*store.clearing.run(subject.id), *unreached]
         with store.keys.read() as connection:
             keys = SubjectRows(connection, subject).ids() & {header.id for header in change.destroyed}
         rows = store.data.fetch(subject.id, (header.blob for header in change.retired))
-        return self._receipt(request, reference, complete=not keys and not rows, deleted=change.counts, left=left)
+        return self._receipt(
+            request, reference, complete=not (keys or rows or unreached), deleted=change.counts, left=left
+        )
 
     def erase(
         self,
@@ -86,10 +90,15 @@ class Erasure:
         stop: bool = False,
         reference: str | None = None,
         unchanged: bool = False,
+        is_a_team: bool = False,
+        unreached: Sequence[str] = (),
     ) -> Receipt:
         """Destroy a subject's mapping and every key. With `unchanged`, raise `Overtaken` if it was written to since."""
         store, counts = self._store, Counter[str]()
         digest = subject.digest if subject else None if user is None else store.keyring.digest("user", user)
+        written = [
+            (each.team_name, store.teams.contributions(each)) for each in (store.teams.of(subject) if subject else ())
+        ]
         with store.keys.write(digest) as connection:
             current = store.keyring.get(connection, subject.id) if subject else None
             if unchanged and current and subject and current.version != subject.version:
@@ -97,7 +106,7 @@ class Erasure:
             kept = [_MARKER] if digest and store.consent.after_erasure(connection, digest, stop=stop) else []
             if not (current and current.on_hold):
                 counts = SubjectRows(connection, current).erase() if current else counts
-                queued = store.errands.queue(connection, user)
+                queued = {} if is_a_team else store.errands.queue(connection, user)
                 store.audit.append(connection, "erase", None, counts)  # with no alias, which its receipt would unmask
         if current and current.on_hold:
             return self._refused("erase", reference, current, kept)
@@ -115,6 +124,8 @@ class Erasure:
             with store.keys.read() as connection:
                 keys = store.keyring.get(connection, subject.id) or SubjectRows(connection, subject).ids()
             gone = not keys and not store.threads.all(subject) and not store.data.holds_any(subject.id)
+        kept += [_WITH_THE_TEAM.format(len(ids), name, ", ".join(ids)) for name, ids in written if ids]
+        left += unreached
         done = store.errands.run(queued) if queued else set()
         reached = [_APP_STORE.format(name) for id_, name in queued.items() if id_ in done]
         left += [
@@ -123,7 +134,7 @@ class Erasure:
             if id_ not in done
         ]
         in_clear = user is not None and any(saver.has_unadopted(user) for saver in store.clearing.savers)
-        complete = gone and len(done) == len(queued) and not in_clear
+        complete = gone and len(done) == len(queued) and not in_clear and not unreached
         return self._receipt(
             "erase", reference, complete=complete, deleted=counts, reached=reached, left=left, kept=kept
         )

@@ -16,9 +16,9 @@ from memveil_retention.subject import Sealed
 
 @dataclass(frozen=True, kw_only=True)
 class Draft:
-    """An entry, a statement, a summary or an item that is yet to be written."""
+    """A record that is yet to be written."""
 
-    layer: Literal["journal", "summary", "fact", "item"]
+    layer: Literal["journal", "summary", "fact", "item", "document", "card", "change"]
     text: Redacted
     kind: str
     id: str = field(default_factory=new_id)

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, 
 from memveil_retention.database import batches
 from memveil_retention.policy import Policy
 from memveil_retention.record import Header, Layer
-from memveil_retention.schema import forgotten, headers, purges, subjects, threads
+from memveil_retention.schema import forgotten, headers, members, purges, subjects, threads
 from memveil_retention.subject import Sealed, Subject
 
 TOUCH_EVERY = timedelta(minutes=1)  # how stale a thread's time of last use may be
@@ -137,7 +137,8 @@ class SubjectRows:
         """Remove the subject with every key, and count the records by layer."""
         by_layer = select(headers.c.layer, func.count()).where(self._mine).group_by(headers.c.layer)
         counts = Counter({row[0]: row[1] for row in self._connection.execute(by_layer)})
-        for rows in (headers, forgotten):
+        self._connection.execute(delete(members).where(members.c.team == self._subject.id))
+        for rows in (headers, forgotten, members):
             self._connection.execute(delete(rows).where(rows.c.subject == self._subject.id))
         self._connection.execute(delete(subjects).where(subjects.c.id == self._subject.id))
         self._to_clear([(self._subject.id, "subject")])

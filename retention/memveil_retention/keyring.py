@@ -50,17 +50,17 @@ class Keyring:
     def is_empty(self, connection: Connection) -> bool:
         return connection.execute(select(subjects.c.id).limit(1)).first() is None
 
-    def find(self, connection: Connection, user: str) -> Subject | None:
-        return self._subject(connection, connection.execute(_BY_DIGEST, {"wanted": self.digest("user", user)}).first())
+    def find(self, connection: Connection, user: str, kind: str = "user") -> Subject | None:
+        return self._subject(connection, connection.execute(_BY_DIGEST, {"wanted": self.digest(kind, user)}).first())
 
     def get(self, connection: Connection, id_: str) -> Subject | None:
         return self._subject(connection, connection.execute(_BY_ID, {"wanted": id_}).first())
 
-    def create(self, connection: Connection, user: str) -> Subject:
-        subject = Subject(self.store, new_id(), self.digest("user", user), Key(), Key())
+    def create(self, connection: Connection, user: str, kind: str = "user") -> Subject:
+        subject = Subject(self.store, new_id(), self.digest(kind, user), Key(), Key())
         row = {"id": subject.id, "digest": subject.digest, "counters": b"", "version": 0, "deletions": 0}
         keys = self.keys_of(subject, self.current_master(connection))
-        connection.execute(insert(subjects), row | keys | {"on_hold": False, "limits": ""})
+        connection.execute(insert(subjects), row | keys | {"on_hold": False, "in_a_team": False, "limits": ""})
         return self.get(connection, subject.id) or subject
 
     def keys_of(self, subject: Subject, master: Key) -> dict[str, bytes]:
@@ -105,5 +105,5 @@ class Keyring:
             digest_key = user_key.unwrap(row.digest_key, binding(self.store, row.id, "digest"))
         except Unreadable:
             raise StoreError(f"The keys of subject {row.id} were altered. Restore the key store.") from None
-        state = (row.version, row.deletions, row.counters, row.on_hold, row.limits, row.given)
+        state = (row.version, row.deletions, row.counters, row.on_hold, row.limits, row.given, row.in_a_team)
         return Subject(self.store, row.id, row.digest, user_key, digest_key, *state)

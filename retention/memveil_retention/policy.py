@@ -12,7 +12,7 @@ from typing import Any, cast
 
 from memveil_redaction import InputError
 
-LAYERS = ("thread", "journal", "summary", "fact", "vault", "item")
+LAYERS = ("thread", "journal", "summary", "fact", "vault", "item", "document", "card")
 _SPANS = ("keep", "grace", "max_age")
 _UNITS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "year": 365}
 _SPAN = re.compile(rf"(\d{{1,6}}(?:\.\d+)?) ?({'|'.join(_UNITS)})s?")
@@ -59,7 +59,7 @@ class Retention:
 
     A fact's age counts from when it was last stated, and a vault value's from its last mention.
     A vault value also stays for as long as a fact needs it. A thread's age counts from its last use, and that
-    of an item of `Memory.store` from when it was last put. A summary never outlasts its oldest source.
+    of an item, a document or a card from when it was last put. A summary never outlasts its oldest source.
     """
 
     thread: Policy = Policy(timedelta(days=30))
@@ -68,6 +68,8 @@ class Retention:
     fact: Policy = Policy(timedelta(days=365))
     vault: Policy = Policy(timedelta(days=30))
     item: Policy = Policy(timedelta(days=365))
+    document: Policy = Policy(timedelta(days=365))
+    card: Policy = Policy(timedelta(days=365))
     sweep_every: timedelta | None = timedelta(hours=1)
 
     def __post_init__(self) -> None:
@@ -81,7 +83,7 @@ class Retention:
         """The policy in force for a layer."""
         if layer == "summary":
             return self.journal.at_most(keep=self.summary.keep, grace=self.summary.grace)
-        return cast(Policy, getattr(self, layer))
+        return cast(Policy, getattr(self, "fact" if layer == "change" else layer))
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> "Retention":

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from memveil_redaction.redacted import Placeholder, Redacted
 
 # A placeholder record maps digests to a number. It has no policy: it goes with the last record that uses it.
-Layer = Literal["journal", "summary", "fact", "vault", "item", "placeholder"]
+Layer = Literal["journal", "summary", "fact", "vault", "item", "document", "card", "change", "placeholder"]
 Status = Literal["pinned", "demoted", "pending"]
 
 

@@ -32,6 +32,7 @@ subjects = Table(
     Column("deletions", BigInteger, nullable=False),
     Column("on_hold", Boolean, nullable=False),
     Column("limits", Text, nullable=False),
+    Column("in_a_team", Boolean, nullable=False),  # so that others' turns need not look
     Column("pending", BigInteger),  # when the last turn came, if it awaits consolidation
     Index("subjects_by_digest", "digest", unique=True),
     Index("subjects_by_pending", "pending"),
@@ -93,6 +94,16 @@ threads = Table(
 consents = Table("consents", KEYS, Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
 settings = Table("settings", KEYS, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 receipts = Table("receipts", KEYS, Column("id", _ID, primary_key=True), Column("sealed", LargeBinary, nullable=False))
+members = Table(
+    "members",
+    KEYS,
+    Column("subject", _ID, primary_key=True),
+    Column("team", _ID, primary_key=True),
+    Column("alias", _ID, nullable=False),  # what the team's log calls them
+    Column("role", String(16)),  # none once they have been removed
+    Column("names", LargeBinary, nullable=False),  # theirs and the team's, sealed under a key of theirs
+    Index("members_by_team", "team"),
+)
 app_stores = Table("app_stores", KEYS, Column("name", Text, primary_key=True))
 errands = Table(
     "errands",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
@@ -20,6 +20,8 @@ from memveil_retention.subject import Sealed, Subject
 if TYPE_CHECKING:
     from memveil_retention.data_store import DataStore
     from memveil_retention.key_store import SubjectRows
+
+_FOR_PROMPTS = ("journal", "fact", "summary", "document", "card")
 
 log = logging.getLogger("memveil")
 
@@ -90,6 +92,11 @@ class Shelf:
     def is_live(self, record: Record) -> bool:
         return not self.is_hidden(record.header)
 
+    def still_has(self, records: Iterable[Record]) -> bool:
+        """Whether records that were read earlier are all live, and none was revised."""
+        held = ((self.records.get(then.id), then) for then in records)
+        return all(now and now.header.blob == then.header.blob and self.is_live(now) for now, then in held)
+
     def is_hidden(self, header: Header) -> bool:
         return self.lineage.is_hidden(header, self.retention, self.now)
 
@@ -99,6 +106,11 @@ class Shelf:
     def shows(self, record: Record, scope: str | None) -> bool:
         """Whether an agent may read a record: it has not expired, and is the agent's own or unscoped."""
         return record.content.scope in (None, scope) and self.is_live(record)
+
+    def readable(self, ids: Iterable[str], scope: str | None) -> list[Record]:
+        """Ids grant nothing: only this subject's own records are found, and only those that a prompt may hold."""
+        records = (self.records.get(id_) for id_ in ids)
+        return [r for r in records if r and r.header.layer in _FOR_PROMPTS and self.shows(r, scope)]
 
     def live(self, layer: Layer) -> Iterator[Record]:
         """A layer's unexpired records of every scope, oldest first."""

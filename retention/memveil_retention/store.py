@@ -30,6 +30,7 @@ from memveil_retention.reports import Verification
 from memveil_retention.schema import subjects
 from memveil_retention.shelf import Shelf
 from memveil_retention.subject import Subject
+from memveil_retention.teams import Teams
 from memveil_retention.thread_rows import CallLog, CheckpointRows
 from memveil_retention.threads import Threads
 from memveil_retention.vectors import VectorRows
@@ -61,7 +62,7 @@ class Store:
         self.checkpoints, self.calls = CheckpointRows(self.blobs), CallLog(self.blobs)
         self.cache, self.threads, self.audit = Cache(), Threads(self), Audit(self)
         self.consent, self.errands = Consent(self, opt_in=opt_in), Errands(self)
-        self.erasure, self.clearing = Erasure(self), Clearing(self)
+        self.erasure, self.clearing, self.teams = Erasure(self), Clearing(self), Teams(self)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._open(KeySource(key))

@@ -32,6 +32,7 @@ class Subject:
     on_hold: bool = False
     limits: str = ""  # their own, stricter policies
     consents: bool | None = None
+    in_a_team: bool = False
 
     def seal(self, header: Header, content: Content) -> Sealed:
         """Seal content under a new key of its own, and wrap that key under the user's."""

@@ -66,11 +66,13 @@ def survey(store: Store, progress: Callable[[int], object] = lambda _: None) -> 
 
 def _records(found: Survey, shelf: Shelf) -> None:
     for record in shelf.records.values():
-        if (header := record.header).layer == "placeholder":
+        if (header := record.header).layer in ("placeholder", "change"):
             continue
         hidden = shelf.is_hidden(header)
         expires = None if header.layer == "vault" else shelf.expires(header)
         found._count(header.layer, header.at, expires, hidden=hidden, overdue=hidden and not shelf.is_in_grace(header))
-        if header.layer not in ("summary", "vault") and not header.sources:  # or a value would be counted again
+        if header.layer not in ("summary", "vault") and (
+            not header.sources or record.content.kind == "passage"
+        ):  # or a value would be counted again
             found.redactions_by_type.update(p.type for p in record.content.text.parts if isinstance(p, Placeholder))
             found.missed_by_a_detector += bool(record.content.missed)

@@ -14,6 +14,7 @@ from langgraph.channels import EphemeralValue, UntrackedValue
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send, interrupt
+from pydantic import BaseModel
 
 from memveil import Ollama, PrivacyWarning, Redactor
 from support import Agent, Scripted, calling, config, on_disk, user_says
@@ -101,6 +102,25 @@ def test_recalled_text_is_in_no_stream_state_or_checkpoint(memory, alice):
     for recalled in ["aisle", "cracked"]:
         assert recalled in repr(model.prompts)
         assert recalled not in seen
+
+
+def test_what_teams_documents_and_cards_add_is_in_no_stream_checkpoint_file_or_log(open_memory, folder, caplog):
+    class Pet(BaseModel):
+        kind: str
+
+    caplog.set_level(logging.DEBUG)
+    memory = open_memory(cards=[Pet], checks=[lambda cards: f"Feed the {cards[Pet][0].kind}"])
+    (team := memory.team("potters")).add("alice", role="writer")
+    team.remember("Releases freeze on Thursdays", by="alice")
+    memory.user("alice").set_card(Pet(kind="axolotl"))
+    manual = memory.user("alice").add_document("# Use\n\nLevel it.\n\n# Care\n\nThe kiln cracked.", title="Manual")
+    model, saver = Scripted(replies=[calling("open_document", id=manual.id, page=1)], prompts=[]), memory.checkpointer()
+    agent = create_agent(model, memory.tools(documents=True), middleware=[memory.middleware()], checkpointer=saver)
+    modes = ["values", "updates", "messages", "debug"]
+    seen = repr([*agent.stream(user_says("Hello"), config(), stream_mode=modes), *saver.list(None)]) + caplog.text
+    words = ["potters", "Thursdays", "axolotl", "cracked"]
+    assert [word for word in words if word in repr(model.prompts)] == words
+    assert ([word for word in words if word in seen], on_disk(folder, words)) == ([], set())
 
 
 def test_our_own_model_calls_reach_no_callback_or_stream(open_memory, ollama_server):

@@ -69,6 +69,8 @@ def test_importing_loads_no_heavy_library():
         ("existing_app.py", "for [EMAIL_1]: a teapot"),
         ("agent_with_approval.py", "tool: Sent to kim@example.com."),
         ("async_streaming.py", "An| |aisle|"),
+        ("team.py", "None | remember | Releases freeze on Thursdays | Two Friday outages"),
+        ("cards.py", "The passport expires 120 days after the trip to Japan"),
     ],
 )
 def test_examples(tmp_path, example, shown):

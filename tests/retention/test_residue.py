@@ -8,13 +8,14 @@ from datetime import timedelta
 import pytest
 from langchain_core.messages import AIMessage
 from langgraph.graph import START, MessagesState, StateGraph
+from pydantic import BaseModel
 
 from memveil import Redactor
 from memveil_retention.cipher import Key, Unreadable, binding
 from support import config, user_says
 
 MASTER = bytes(range(32))
-LAYERS = ["journal", "fact", "vault", "item", "placeholder"]
+LAYERS = ["journal", "fact", "vault", "item", "placeholder", "summary", "document", "card", "change"]
 REDACTOR = Redactor(entity_model=None, actions={"EMAIL": "vault"})
 
 
@@ -162,3 +163,33 @@ def test_the_keys_of_deleted_threads_are_gone(open_memory, place):
     assert len(carve(place.bytes(), MASTER, store)) == 20
     memory.user("alice").forget(layer="thread")
     assert carve(place.bytes(), MASTER, store) == {}
+
+
+class Note(BaseModel):
+    text: str
+
+
+@pytest.mark.parametrize("kind", ["forget", "mentions", "erase", "expiry"])
+def test_documents_trees_cards_and_teams_leave_nothing(open_memory, place, clock, kind):
+    memory = open_memory(key=MASTER, redactor=REDACTOR, cards=[Note])
+    alice, team = memory.user("alice"), memory.team("zircon-team")
+    team.add("alice", role="writer")
+    text = "\n\n".join(f"# Part {n}\n\nZircon canary{n} is here." for n in range(14))
+    own = [alice.add_document(text, title="zircon canary14"), alice.set_card(Note(text="zircon canary15"))]
+    shared = [
+        team.remember("Zircon canary16 ships", by="alice", why="canary17"),
+        team.add_document("Zircon canary18", title="zircon canary19", by="alice"),
+    ]
+    assert alice.consolidate().summaries
+    sealed, store = ciphertexts(place), memory._store.keyring.store
+    assert canaries(recover(place.bytes(), MASTER, store, sealed)) == 20
+    assert not re.search(rb"(?i)canary|zircon|alice", place.bytes())
+    for keeper, records in [(alice, own), (team, shared)]:
+        if kind == "forget":
+            assert all(keeper.forget(record.id).complete for record in records)
+        elif kind != "expiry":
+            assert (keeper.erase() if kind == "erase" else keeper.forget(mentioning="zircon")).complete
+    if kind == "expiry":
+        clock.advance(days=800)
+        memory.sweep()
+    assert canaries(recover(place.bytes(), MASTER, store, sealed)) == 0

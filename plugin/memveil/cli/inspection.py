@@ -10,8 +10,9 @@ import typer
 
 from memveil import InputError, Memory, Receipt, Redactor
 from memveil.cli.opening import App, Json, Keystore, Ledger, Store, open_memory
-from memveil.cli.output import inert, progress, say, show
+from memveil.cli.output import inert, say, show
 from memveil.cli.store_command import FAILED, FOUND, on_a_store
+from memveil.progress import progress
 
 Fast = Annotated[bool, typer.Option("--patterns-only", help="Skip the model for names: faster, and misses many.")]
 

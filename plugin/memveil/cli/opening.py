@@ -41,7 +41,7 @@ def open_memory(
         "throttle": Throttle(**throttle | {"idle": idle}),
         "redactor": Redactor(actions={type_: act for type_, act in noted.get("actions", {}).items() if type_ in known}),
         "embedder": None if noted.get("vectors", True) else False,
-    } | {name: noted[name] for name in ("sensitive", "budget", "keep_requested", "opt_in") if name in noted}
+    } | {name: noted[name] for name in ("sensitive", "tree", "budget", "keep_requested", "opt_in") if name in noted}
     return _Guest(store, keystore=keystore, ledger=ledger, background=False, **as_noted | options)
 
 

@@ -12,8 +12,9 @@ import typer
 
 from memveil import InputError, MasterKeyError, Memory
 from memveil.cli.opening import App, Json, Keystore, Ledger, Store, open_memory, settings_of
-from memveil.cli.output import progress, say, show
+from memveil.cli.output import say, show
 from memveil.cli.store_command import on_a_store
+from memveil.progress import progress
 from memveil_retention.master_key import MAKE_A_KEY
 
 

@@ -3,8 +3,7 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
@@ -27,19 +26,6 @@ def as_json_text(value: object) -> str:
 
 def show(value: Any, as_json: bool) -> None:
     print(as_json_text(value) if as_json else "\n".join(_lines(value, "")))
-
-
-@contextmanager
-def progress(what: str, total: int | None = None, *, shown: bool = True) -> Iterator[Callable[[int], None]]:
-    """A bar on a terminal, and nothing otherwise."""
-    from rich.console import Console
-    from rich.progress import MofNCompleteColumn, Progress
-
-    columns = [*Progress.get_default_columns()[:2], MofNCompleteColumn()]
-    hidden = not (shown and sys.stderr.isatty())
-    with Progress(*columns, console=Console(stderr=True), transient=True, disable=hidden, redirect_stdout=False) as bar:
-        task = bar.add_task(what, total=total)
-        yield lambda steps: bar.advance(task, steps)
 
 
 def _lines(value: Any, indent: str) -> Iterator[str]:

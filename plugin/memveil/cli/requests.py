@@ -12,8 +12,9 @@ import typer
 
 from memveil import InputError, Memory, Receipt
 from memveil.cli.opening import Json
-from memveil.cli.output import as_json_text, inert, progress, say, show
+from memveil.cli.output import as_json_text, inert, say, show
 from memveil.cli.store_command import FAILED, FOUND, known_user, on_a_store
+from memveil.progress import progress
 
 UserId = Annotated[str, typer.Argument(metavar="USER", help="The user's id, as the app gives it.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]

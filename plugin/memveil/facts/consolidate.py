@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING
 
 from opentelemetry import metrics, trace
 
+from memveil.cards import filling
 from memveil.conversations import Conversations
+from memveil.documents.tree import grow
 from memveil.facts import by_meaning, by_model, throttle
 from memveil.facts.cap import apply_cap, count_uses
 from memveil.facts.compare import Relation
@@ -80,6 +82,7 @@ def _run(store: Store, settings: Settings, id_: str, counts: Counter[str], goes_
                 counts["demoted"] += apply_cap(change, settings)
                 throttle.count_run(change.counters, store.now(), began.counters)
             counts["summaries"] += summarise(store, settings, subject(), goes_on)
+            counts["summaries"] += grow(store, settings, subject(), goes_on)
             return
         with suppress(Overtaken):
             counts.update(batch.work(store, settings))
@@ -138,6 +141,7 @@ class _Batch:
             proposals += by_model.propose(self.said, self.facts, self.likeness, settings.llm)
         elif not settings.llm:
             proposals += by_meaning.propose(self.said, self.likeness)
+        cards = filling.propose(self.said, self.shelf, settings)
         found = _Found(self, settings, proposals)
         settlement = settle(self.settled, [*self.unsettled, *found.statements], self.likeness, found.aims)
 
@@ -154,6 +158,7 @@ class _Batch:
                 change.gate.admit([replace(draft, restates=fact, agrees=version)], found.redaction, origin)
             for id_, (fact, version) in places.items():
                 change.note([id_], restates=fact, agrees=version)
+            filling.commit(change, cards)
             count_uses(change, self.entries)
             change.counters["step"] += 1
             change.counters["read"] = max([change.counters["read"], *(e.header.position for e in self.entries[-1:])])

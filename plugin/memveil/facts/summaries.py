@@ -6,17 +6,17 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from memveil.conversations import Conversations
 from memveil.facts.digest import digest
 from memveil.facts.extract import BINDING
 from memveil.facts.index import FactIndex
+from memveil.labels import label
 from memveil.languages import CUES
 from memveil.recall.terms import terms_in
 from memveil.settings import Settings
-from memveil_redaction import ModelError, Redacted, Redactor
+from memveil_redaction import ModelError, Redacted
 from memveil_redaction.redactor import Passage, Redaction
 from memveil_retention.gate import Draft, Origin
 from memveil_retention.record import Record
@@ -58,8 +58,12 @@ def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Calla
         if not goes_on() or not (current := store.get(subject.id)):
             break
         with store.read(current) as shelf:  # what was forgotten meanwhile is not sent to a model
-            some = [part for part in parts[at : at + size] if _stands(part, shelf)]
-        texts = [_by_model(part, settings, known) or (excerpts(part.entries), None) for part in some]
+            some = [part for part in parts[at : at + size] if shelf.still_has(part.entries)]
+        texts = [
+            (settings.llm and by_model(excerpts(part.entries, _SENTENCES_FOR_A_MODEL), settings, known))
+            or (excerpts(part.entries), None)
+            for part in some
+        ]
         with store.change(subject, "summarise") as change:
             shelf, replaced = change.shelf, list[str]()
             covered = {
@@ -69,8 +73,8 @@ def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Calla
             }
             for part, (text, redaction) in zip(some, texts, strict=True):
                 first, sources = min(part.entries, key=lambda entry: entry.order), tuple(e.id for e in part.entries)
-                if _stands(part, shelf) and (part.of, sources) not in covered and not shelf.subject.on_hold:
-                    carried = [_label("user") + each for each in part.constraints if each.text not in text.text]
+                if shelf.still_has(part.entries) and (part.of, sources) not in covered and not shelf.subject.on_hold:
+                    carried = [label("user: ") + each for each in part.constraints if each.text not in text.text]
                     draft = Draft(
                         layer="summary",
                         text=Redacted.lines([text, *carried]),
@@ -89,14 +93,6 @@ def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Calla
     return written
 
 
-def _stands(part: _Part, shelf: Shelf) -> bool:
-    held = (shelf.records.get(entry.id) for entry in part.entries)
-    return all(
-        now and now.header.blob == e.header.blob and shelf.is_live(now)
-        for now, e in zip(held, part.entries, strict=True)
-    )
-
-
 def is_worth_a_summary(entries: Sequence[Record]) -> bool:
     return sum(entry.content.kind == "user" for entry in entries) > 1
 
@@ -105,7 +101,7 @@ def excerpts(entries: Sequence[Record], most: int = _SENTENCES) -> Redacted:
     """The extractive summary: a sentence to a line, after its speaker."""
     picks = digest([(entry.content.kind, entry.content.text.text) for entry in entries], most)
     contents = ((entries[pick.message].content, pick) for pick in picks)
-    return Redacted.lines(_label(each.kind) + each.text.slice(pick.start, pick.end) for each, pick in contents)
+    return Redacted.lines(label(f"{each.kind}: ") + each.text.slice(pick.start, pick.end) for each, pick in contents)
 
 
 def picked(entries: Sequence[Record]) -> list[Record]:
@@ -114,16 +110,11 @@ def picked(entries: Sequence[Record]) -> list[Record]:
     return [entries[index] for index in dict.fromkeys(pick.message for pick in picks)]
 
 
-@cache
-def _label(role: str) -> Redacted:
-    return Redactor(entity_model=None, ollama=False).redact(f"{role}: ")
-
-
 def _outdated(shelf: Shelf) -> Iterator[_Part]:
     conversations = shelf.index(Conversations)
     done: dict[str, set[str]] = {"thread": set(), "day": set()}
     open_ended: dict[tuple[str, str], Record] = {}  # by its kind and each source
-    for summary in filter(shelf.is_live, conversations.summaries.values()):
+    for summary in (s for s in conversations.summaries.values() if s.content.kind in done and shelf.is_live(s)):
         done[summary.content.kind].update(summary.header.sources)
         if len(summary.header.sources) < MOST_SOURCES:
             open_ended |= {(summary.content.kind, source): summary for source in summary.header.sources}
@@ -149,9 +140,8 @@ def _constraints(shelf: Shelf, entries: Sequence[Record]) -> list[Redacted]:
     return list(dict.fromkeys(each.particulars.quote or each.text for each in binding))
 
 
-def _by_model(part: _Part, settings: Settings, known: Sequence[Any]) -> tuple[Redacted, Redaction] | None:
+def by_model(shown: Redacted, settings: Settings, known: Sequence[Any]) -> tuple[Redacted, Redaction] | None:
     if settings.llm:
-        shown = excerpts(part.entries, _SENTENCES_FOR_A_MODEL)
         text = shown.text.encode(errors="replace")[:5000].decode(errors="ignore")
         with suppress(ModelError):  # excerpts will do
             summary = settings.llm.ask(CUES.phrases("")["summary_task"], text, _SCHEMA, lambda r: r["summary"].strip())
@@ -159,5 +149,5 @@ def _by_model(part: _Part, settings: Settings, known: Sequence[Any]) -> tuple[Re
             keeps_a_no = CUES.cue("negation").search(summary) or not CUES.cue("negation").search(text)
             if keeps_a_no and len(summary) <= _LONGEST and len(ours & theirs) > len(ours) / 2:
                 redaction = settings.redactor._redact_turn([Passage(" ".join(summary.split()))], known)
-                return _label("derived") + redaction.texts[0].refer(shown.placeholders), redaction
+                return label("derived: ") + redaction.texts[0].refer(shown.placeholders), redaction
     return None

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from memveil_retention.store import Store
     from memveil_retention.thread_rows import Call
 
-OUR_TOOLS = ("search_memory", "remember", "forget_memory", "delete_everything")
+OUR_TOOLS = ("search_memory", "open_document", "remember", "forget_memory", "delete_everything")
 
 _UNRESOLVED = "The tool was not run: {} stands for a value that is withheld. Ask the user for it again."
 _NOT_AGAIN = (

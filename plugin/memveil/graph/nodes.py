@@ -20,9 +20,7 @@ from memveil.graph.turns import ASKING, index_after, turn_start
 from memveil.graph.window import left_out, windowed
 from memveil.journal import Turn, write_turn
 from memveil.messages import read, role_of, text_of
-from memveil.recall.choose import choose
-from memveil.recall.prompt import block
-from memveil.recall.query import prepare
+from memveil.recall.reader import Reader, Source
 from memveil.results import Block
 from memveil.settings import Settings
 from memveil.worker import Worker
@@ -65,9 +63,7 @@ class Nodes:
         gone = left_out(messages, self._settings.window)
         shown = (message for at, message in enumerate(messages) if message.id and at not in gone)
         in_thread = {subject.message_mark(self._settings.scope, run.thread, str(message.id)) for message in shown}
-        query = prepare(self._store, self._settings, subject, asked, in_a_turn=True)
-        with self._store.read(subject) as shelf:
-            records = choose(shelf, query, run.thread, in_thread, self._settings, is_first=not start)
+        records = self._reader(subject).choose(asked, run.thread, in_thread, is_first=not start, in_a_turn=True)
         after = messages[start - 1].id if start else None
         ids = MemoryIds(subject=subject.id, version=subject.version, records=records, after=after, last=messages[-1].id)
         return {"memory_ids": ids, "memory_added": [], "memory_erased": False}
@@ -93,8 +89,8 @@ class Nodes:
         if not (subject := self._subject_of(Run.current(), ids)):
             return [Block(text="", lines=())] * (1 + len(more))
         said = [text_of(message) for message in messages if role_of(message) == "user"]
-        with self._store.read(subject) as shelf:
-            return [block(shelf, records, said, self._settings) for records in [ids["records"], *more]]
+        reader = self._reader(subject)
+        return [reader.block(records, said) for records in [ids["records"], *more]]
 
     def flush(self, state: Any) -> dict[str, Any]:
         run, messages, ids = Run.current(), messages_in(state, self._settings.messages_key), ids_in(state)
@@ -114,6 +110,9 @@ class Nodes:
     def consolidate(self) -> dict[str, Any]:
         self._worker.offer(self._runs.subject(Run.current()))
         return {}
+
+    def _reader(self, subject: Subject) -> Reader:
+        return Reader(self._store, self._settings, Source(subject))
 
     def _outdated(self, ids: MemoryIds) -> set[Hashable]:
         if not (subject := self._subject_of(Run.current(), ids)):

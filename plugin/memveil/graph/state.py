@@ -46,7 +46,7 @@ def earlier_ids_in(state: Any) -> MemoryIds | None:
     """The ids, if they are there and well formed. A caller's input can set any key of the state."""
     match _field(state, "memory_ids"):
         case {"subject": str(subject), "version": int(version), "records": dict(given), "after": after, "last": last}:
-            lists = ((name, given.get(name)) for name in ("facts", "index", "hits", "previous"))
+            lists = ((name, given.get(name)) for name in ("facts", "cards", "index", "hits", "previous"))
             records = {
                 name: [id_ for id_ in ids if isinstance(id_, str)] for name, ids in lists if isinstance(ids, list)
             }

@@ -17,8 +17,8 @@ from memveil.graph.search_results import as_result
 from memveil.graph.state import messages_in
 from memveil.journal import LONGEST_FACT, write_fact
 from memveil.messages import role_of, text_of
-from memveil.recall.choose import relevant
-from memveil.recall.query import prepare, read_query
+from memveil.recall.query import read_query
+from memveil.recall.reader import Reader, Source
 from memveil.recall.search import search
 from memveil.recall.terms import terms_in, terms_of
 from memveil.settings import Settings
@@ -30,7 +30,7 @@ _MOST_HITS = 20
 _RECENT_MESSAGES = 6
 
 
-def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
+def make_tools(store: Store, settings: Settings, runs: Runs, *, documents: bool) -> list[BaseTool]:
     def conversation(runtime: ToolRuntime[Any, Any]) -> Sequence[BaseMessage]:
         return messages_in(runtime.state, settings.messages_key)
 
@@ -39,9 +39,15 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
         """Search what this user said in earlier conversations. Give a question or a few keywords."""
         with suppress(NotRemembered):
             if subject := runs.remembered(Run.current()):
-                prepared = prepare(store, settings, subject, query, in_a_turn=True)
-                with store.read(subject) as shelf:
-                    return as_result([record.id for record in relevant(shelf, prepared, (), settings)])
+                return as_result(Reader(store, settings, Source(subject)).look_up(query))
+        return as_result([])
+
+    @tool
+    def open_document(id: str, page: int = 0) -> str:
+        """Open a document that memory lists, by its id. Page 0 is an overview; pages from 1 are its full text."""
+        with suppress(NotRemembered):
+            if subject := runs.remembered(Run.current()):
+                return as_result(Reader(store, settings, Source(subject)).open(id.strip(), page))
         return as_result([])
 
     @tool
@@ -69,7 +75,7 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
 
         def choose(change: Change, terms: list[str]) -> None:
             query = read_query(what, change.shelf, settings)  # by keyword, since a near meaning is another thing
-            matches = islice(search(change.shelf, query, settings.scope), _MOST_HITS)
+            matches = islice(search(change.shelf, query, settings.scope, layers=["journal", "fact"]), _MOST_HITS)
             texts = ((match, terms_of(match.record.content.text)) for match in matches)
             found = [match for match, its in texts if not query.terms.isdisjoint(its) and _covers(its, terms)]
             if best := next((match for match in found if match.fact), next(iter(found), None)):
@@ -95,7 +101,7 @@ def make_tools(store: Store, settings: Settings, runs: Runs) -> list[BaseTool]:
         told, receipt = erase_if_confirmed(store, runs, conversation(runtime))
         return told, receipt and receipt.to_dict()
 
-    return [search_memory, remember, forget_memory, delete_everything]
+    return [search_memory, remember, forget_memory, delete_everything, *[open_document] * documents]
 
 
 def _covers(record: Sequence[str], asked: Sequence[str]) -> bool:

@@ -16,11 +16,14 @@ HEADINGS = {
     "core": "Rules and constraints that the user has stated:",
     "facts": "Other things that the user has told you:",
     "agent": "What the app has noted, such as what you did or promised, which is not the user's word:",
+    "team": "What the user's teams have noted, which is not the user's own word:",
+    "warnings": "Warnings from the app's checks. Tell the user when one matters:",
+    "cards": "The app's cards about the user:",
     "index": "More is in memory about:",
     "previous": "A summary of the last conversation, which is derived and may leave things out:",
-    "hits": "Earlier messages that may bear on this turn:",
+    "hits": "Earlier messages and passages that may bear on this turn:",
 }
-_ROOM_GOES_TO = ("core", "facts", "agent", "index", "hits", "previous")
+_ROOM_GOES_TO = ("core", "warnings", "facts", "agent", "team", "cards", "index", "hits", "previous")
 WITHHELD = (
     "Capitals in square brackets stand for values withheld for privacy. Never print one or pass it to a tool; "
     "if you need the value, ask the user."
@@ -35,7 +38,7 @@ class Candidate:
     id: str
     section: str
     note: str  # ours, in brackets before the text
-    text: Redacted
+    text: Redacted | str  # a str is the app's own
     why: str
     cut: tuple[bool, bool] = (False, False)  # whether there is more before it, and after it
 
@@ -46,8 +49,8 @@ def compose(candidates: Iterable[Candidate], values: Mapping[Placeholder, str], 
     lines: dict[str, list[Line]] = {section: [] for section in HEADINGS}
     shown: list[str] = []
     for each in sorted(candidates, key=lambda each: _ROOM_GOES_TO.index(each.section)):
-        text = inert(each.text.restore(values))
-        line = f"- ({each.note}) {'…' * each.cut[0]}{text}{'…' * each.cut[1]}"
+        text = inert(each.text if isinstance(each.text, str) else each.text.restore(values))
+        line = f"- ({inert(each.note)}) {'…' * each.cut[0]}{text}{'…' * each.cut[1]}"
         cost = tokens(line) + (0 if lines[each.section] else tokens(HEADINGS[each.section]))
         is_repeat = each.section == "previous" and any(
             text.partition(": ")[2] in other for other in shown if ": " in text
@@ -56,7 +59,8 @@ def compose(candidates: Iterable[Candidate], values: Mapping[Placeholder, str], 
             room -= cost
             shown.append(text)
             lines[each.section].append(Line(id=each.id, section=each.section, text=line, why=each.why))
-            withheld |= any(isinstance(part, Placeholder) and part not in values for part in each.text.parts)
+            parts = () if isinstance(each.text, str) else each.text.parts
+            withheld |= any(isinstance(part, Placeholder) and part not in values for part in parts)
     body = [text for name, section in lines.items() if section for text in (HEADINGS[name], *(e.text for e in section))]
     text = "\n".join([_OPENING, *body, *[WITHHELD] * withheld, _CLOSING]) if body else ""
     return Block(text=text, lines=tuple(line for section in lines.values() for line in section))

@@ -22,7 +22,7 @@ from memveil_retention.record import Record
 
 Column = NDArray[Any]
 
-LAYERS = ("journal", "fact", "summary")
+LAYERS = ("journal", "fact", "summary", "document")
 
 _K1 = 1.2
 _B = 0.5
@@ -87,7 +87,7 @@ class Corpus:
         return self._codes.get(value, -1)
 
     def covers(self, record: Record) -> bool:
-        return record.header.layer in LAYERS
+        return record.header.layer in LAYERS and record.content.kind != "title"
 
     def add(self, record: Record) -> None:
         if not self.covers(record):
@@ -137,6 +137,9 @@ class Corpus:
         return (
             None if self._vectors is None or record.id in self.without_vector else self._vectors[self.row_of[record.id]]
         )
+
+    def holders(self, term: str) -> Sequence[int]:
+        return self._postings.get(term, ())
 
     def holds(self, terms: Iterable[str]) -> bool:
         return any(term in self._postings for term in terms)

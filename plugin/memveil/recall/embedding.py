@@ -91,13 +91,7 @@ class Embedding:
                 if not (current := store.get(subject.id)):
                     return
                 with store.read(current) as fresh:  # what was forgotten meanwhile is not sent to an embedder
-                    batch = [
-                        e
-                        for e in batch
-                        if (r := fresh.records.get(e.record.id))
-                        and r.header.blob == e.record.header.blob
-                        and fresh.is_live(r)
-                    ]
+                    batch = [each for each in batch if fresh.still_has([each.record])]
                 if batch:
                     packed = _packed(self._documents([each.record.content.text.text for each in batch]))
                     made = {each.record.header.blob: row.tobytes() for each, row in zip(batch, packed, strict=True)}

@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 
+from memveil.cards.deck import warnings
+from memveil.documents.library import PASSAGES_A_PAGE, abstract, overview, passages_of
 from memveil.facts.index import FactIndex, facts_by_statement, without_the_outdated
 from memveil.facts.merge import Merged
 from memveil.facts.summaries import excerpts
@@ -22,7 +24,8 @@ _KEYWORDS = 3
 
 
 class Lines:
-    def __init__(self, shelf: Shelf, settings: Settings, asked: Collection[str]) -> None:
+    def __init__(self, shelf: Shelf, settings: Settings, asked: Collection[str], team: str | None) -> None:
+        self._team = "" if team is None else f", team {team}"
         self._shelf = shelf
         self._settings = settings
         self._asked = asked
@@ -33,41 +36,91 @@ class Lines:
         if section == "previous":
             yield from self._previous(records)
             return
+        if section == "cards":
+            yield from self._cards(records)
+            return
+        if section == "hits" and records and records[0].content.kind == "title":
+            yield from self._overview(records[0])
+            return
         for record in records:
             if record.header.layer == "fact" and record.id not in self._facts:
                 continue
             if section == "index":
                 yield from self._pointer(record)
+            elif record.header.layer == "summary":
+                note = f"{record.header.at:%Y-%m-%d}{self._team}, a summary"
+                text = Redacted.lines(self._still_true([record]))
+                yield from [Candidate(record.id, "hits", note, text, "the turn asks a broad question")] * bool(
+                    text.parts
+                )
             else:
-                yield self._fact(self._facts[record.id]) if section == "facts" else self._hit(record)
+                yield (
+                    self._fact(self._facts[record.id])
+                    if section == "facts" and record.id in self._facts
+                    else self._hit(record)
+                )
+
+    def _cards(self, records: Sequence[Record]) -> Iterator[Candidate]:
+        for warning in warnings(self._shelf, self._settings) if records else ():
+            yield Candidate("", "warnings", "check", warning, "one of the app's checks gave it")
+        for record in records:
+            id_ = record.header.restates or record.id
+            yield Candidate(id_, "cards", f"{record.header.at:%Y-%m-%d}", record.content.text, "a card")
+
+    def _overview(self, document: Record) -> Iterator[Candidate]:
+        pages = {each.id: at // PASSAGES_A_PAGE + 1 for at, each in enumerate(passages_of(self._shelf, document))}
+        for passage, line in overview(self._shelf, document):
+            note = f"page {pages[passage.id]} of {max(pages.values())}{self._team}"
+            yield Candidate(passage.id, "hits", note, line, "the document was opened")
 
     def _fact(self, merged: Merged) -> Candidate:
         fact = merged.fact
         section = "agent" if fact.by == "agent" else "core" if merged.is_core or merged.is_binding else "facts"
+        section = "team" if self._team else section
         reason = (
             "pinned" if fact.pinned else "a matter of safety" if merged.is_core else f"a resident fact ({fact.kind})"
         )
-        note = f"{fact.since:%Y-%m-%d}" + (
+        note = f"{fact.since:%Y-%m-%d}{self._team}" + (
             f", until {fact.until - timedelta(seconds=1):%Y-%m-%d}" if fact.until else ""
         )
         end = self._shelf.expires(merged.holds.record.header)
-        if merged.is_core and end and end - self._shelf.now <= min(_NOTICE, (end - fact.at) / 4):
+        if merged.is_core and not self._team and end and end - self._shelf.now <= min(_NOTICE, (end - fact.at) / 4):
             note += ", ask the user whether this still holds"
-        return Candidate(fact.id, section, note, merged.text, f"{reason}, stated {fact.confirmations} time(s)")
+        return Candidate(
+            fact.id,
+            section,
+            note,
+            merged.text,
+            f"{reason}, stated {'once' if fact.confirmations == 1 else f'{fact.confirmations} times'}",
+        )
 
     def _hit(self, record: Record) -> Candidate:
         fact, text = self._facts.get(record.id), without_the_outdated(self._shelf, self._settings.scope, record)
-        source = record.content.kind if not fact else "app" if fact.holds.voice[1] else "user"
+        is_a_passage = record.header.layer == "document"
+        source = (
+            "document"
+            if is_a_passage
+            else record.content.kind
+            if not fact
+            else "app"
+            if fact.holds.voice[1]
+            else "user"
+        )
+        source = self._team + ", document" * is_a_passage if self._team else f", {source}"
         shared = len(set(terms_of(text)).intersection(self._asked))
         why = f"has {shared} of the turn's words" if shared else "near the turn in meaning or time, or next to a match"
-        start, size = _best_start(text.text, self._asked), len(text.text)
-        cut = (start > 0, start + _LONGEST_HIT < size)
-        note = f"{record.header.at:%Y-%m-%d}, {source}"
-        return Candidate(
-            fact.id if fact else record.id, "hits", note, text.slice(start, start + _LONGEST_HIT), why, cut
+        start, end = (
+            (0, len(text.text)) if is_a_passage else (at := _best_start(text.text, self._asked), at + _LONGEST_HIT)
         )
+        cut = (start > 0, end < len(text.text))
+        note = f"{record.header.at:%Y-%m-%d}{source}"
+        return Candidate(fact.id if fact else record.id, "hits", note, text.slice(start, end), why, cut)
 
     def _pointer(self, record: Record) -> Iterator[Candidate]:
+        if record.header.layer == "document":
+            note = f"document {record.id[:8]}{self._team}"
+            yield Candidate(record.id, "index", note, abstract(self._shelf, record), "a document that can be opened")
+            return
         fact = self._facts.get(record.id)
         lines = (
             [record.content.text]
@@ -77,7 +130,7 @@ class Lines:
         words = [line.slice(*place) for line in lines for place in places_of_words(line.text)]
         best = sorted(Counter(words).items(), key=lambda pair: (-pair[1], -len(pair[0].text.encode(errors="replace"))))
         if best:
-            note = "a fact" if fact else f"a conversation of {record.header.at:%Y-%m-%d}"
+            note = f"a fact{self._team}" if fact else f"a conversation of {record.header.at:%Y-%m-%d}"
             text = Redacted.lines(word for word, _ in best[:_KEYWORDS])
             yield Candidate(
                 fact.id if fact else record.id, "index", note, text, "not in the block, and can be looked up"
@@ -90,12 +143,20 @@ class Lines:
             )
             yield Candidate(source.id, "previous", f"{source.header.at:%Y-%m-%d}", line, "a new thread's first turn")
 
+    def _leaves(self, record: Record) -> list[str]:
+        children = (child for id_ in record.header.sources if (child := self._shelf.records.get(id_)))
+        return [
+            id_
+            for child in children
+            for id_ in (self._leaves(child) if child.header.layer == "summary" else [child.id])
+        ]
+
     def _still_true(self, records: Sequence[Record]) -> Iterator[Redacted]:
         """The lines of a summary, less those that would repeat a fact or bring back an old version."""
         is_stored = records[0].header.layer == "summary"
         text = records[0].content.text if is_stored else excerpts(records)
         index = self._shelf.index(FactIndex)
-        sources = records[0].header.sources if is_stored else [record.id for record in records]
+        sources = self._leaves(records[0]) if is_stored else [record.id for record in records]
         stated = [index.statements[id_] for source in sources for id_ in index.made_from.get(source, ())]
         for found in re.finditer(".+", text.text):
             repeats = any(each.text in found[0] and 2 * len(each.text) > len(found[0]) - 8 for each in stated)

@@ -37,6 +37,7 @@ class Query:
     names: Collection[str] = ()
     period: Period | None = None
     asks_for_a_reply: bool = False
+    is_broad: bool = False
     vector: Column | None = field(default=None, repr=False)
     floor: float = 0.0
 
@@ -64,11 +65,15 @@ def read_query(text: str, shelf: Shelf, settings: Settings) -> Query:
         value = shown.partition(" (person ")[0]
         groups.setdefault(" ".join(terms_in(value)), []).append(str(placeholder))
         text = re.sub(rf"(?<![A-Za-z]){re.escape(value)}(?![A-Za-z])", str(placeholder), text)
-    return Query(list(groups.values()), text, [*map(str, named)], period, asks_for_a_reply)
+    return Query(
+        list(groups.values()), text, [*map(str, named)], period, asks_for_a_reply, bool(CUES.cue("broad").search(text))
+    )
 
 
-def prepare(store: Store, settings: Settings, subject: Subject, text: str, *, in_a_turn: bool) -> Query:
-    """With its vector, and with the records' vectors made.
+def prepare(
+    store: Store, settings: Settings, subject: Subject, text: str, vector: Column | None, *, in_a_turn: bool
+) -> Query:
+    """With its vector, unless that is given, and with the records' vectors made.
 
     A turn waits for no `embedder=` to catch up, and goes by keyword alone if that fails.
     """
@@ -81,13 +86,11 @@ def prepare(store: Store, settings: Settings, subject: Subject, text: str, *, in
             embedding.fill(store, subject)
         elif not embedding.embedder:
             embedding.fill(store, subject, most=_CAUGHT_UP_IN_A_TURN)
-        # The app's embedder may be anywhere, so it gets what the whole redactor leaves.
-        shown = (
-            settings.redactor._redact_turn([Passage(text, _LONGEST)], known).texts[0].text
-            if embedding.embedder
-            else query.text
-        )
-        vector = embedding.query(re.sub(r"\[[A-Z_]+-\d+\]", "", shown))
+        if vector is None:
+            shown = query.text
+            if embedding.embedder:  # it may be anywhere, so it gets what the whole redactor leaves
+                shown = settings.redactor._redact_turn([Passage(text, _LONGEST)], known).texts[0].text
+            vector = embedding.query(re.sub(r"\[[A-Z_]+-\d+\]", "", shown))
         with store.read(subject) as shelf:
             embedding.attach(store, shelf)
     except (ModelError, DetectorError) as error:

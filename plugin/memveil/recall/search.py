@@ -1,17 +1,20 @@
 """Hybrid search: keywords and meaning, fused by reciprocal rank."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
 from memveil.facts.index import facts_by_statement
 from memveil.facts.merge import Merged
 from memveil.recall.corpus import LAYERS, Column, Corpus
+from memveil.recall.links import SEEDS, linked
 from memveil.recall.query import Query
 from memveil.results import Hit
+from memveil_redaction import Redacted
 from memveil_retention.record import Record
 from memveil_retention.shelf import Shelf
 
@@ -20,6 +23,7 @@ _DEPTH = 100  # of each ranking
 _MOST_TERMS = 32
 _TOLD_AFTERWARDS = timedelta(days=7)  # what happened on a date is often told in the days after it
 _FOR_THE_SPEAKER = 1.3
+_FOR_A_LEVEL = 0.15
 _FOR_EVER = 1e12  # seconds
 _LEAST_LIKENESS = 0.2
 
@@ -28,15 +32,18 @@ _LEAST_LIKENESS = 0.2
 class Match:
     record: Record
     fact: Merged | None
-    is_in_period: bool
+    is_in_period: bool = False
+    through: "Match | None" = None  # the match that it shares a person or a thing with
 
-    def hit(self) -> Hit:
+    def hit(self, marked: Callable[[Redacted], Redacted], team: str | None) -> Hit:
         if self.fact:
             fact = self.fact.fact
-            return Hit(id=fact.id, text=fact.text, layer="fact", sources=fact.sources, at=fact.at)
+            return Hit(
+                id=fact.id, text=marked(self.fact.text).text, layer="fact", sources=fact.sources, at=fact.at, team=team
+            )
         header = self.record.header
-        text, sources = self.record.content.text.text, header.sources or (header.id,)
-        return Hit(id=header.id, text=text, layer=header.layer, sources=sources, at=header.at)
+        text, sources = marked(self.record.content.text).text, header.sources or (header.id,)
+        return Hit(id=header.id, text=text, layer=header.layer, sources=sources, at=header.at, team=team)
 
 
 def search(
@@ -44,12 +51,17 @@ def search(
     query: Query,
     scope: str | None,
     *,
-    layers: Collection[str] = ("journal", "fact"),
+    layers: Collection[str] | None = None,
     thread: str | None = None,
     between: tuple[datetime, datetime] | None = None,
     depth: int = 0,
+    links: bool = False,
 ) -> Iterator[Match]:
-    """What the scope may read, best first. A fact comes once, and an old version never."""
+    """What the scope may read, best first. A fact comes once, and an old version never.
+
+    Unless `layers` are named, summaries answer only a broad question.
+    """
+    layers = [each for each in LAYERS if query.is_broad or each != "summary"] if layers is None else layers
     corpus, facts = shelf.index(Corpus), facts_by_statement(shelf, scope) if "fact" in layers else {}
     reader = (scope, frozenset(layers), shelf.retention, frozenset(facts), int(shelf.now.timestamp() // 3600))
     view = corpus.view(reader, shelf.now.timestamp(), partial(_visible, corpus, shelf, scope, layers, facts))
@@ -75,6 +87,10 @@ def search(
         rankings += [_best(by_keyword, in_period, depth), _best(in_context + 2, in_period, depth)]
     if len(exact := corpus.rows_with(term for term in query.terms if term[0] == "#")):
         rankings += 2 * [_best(by_keyword, wanted & (np.bincount(exact, minlength=len(visible)) > 0), depth)]
+    if query.is_broad and "summary" in layers:  # the higher a node stands in the tree, the more it covers
+        summaries = wanted & (corpus.column("layer") == LAYERS.index("summary") + 1)
+        heights = sum(level * (corpus.column("role") == corpus.code(f"cluster {level}")) for level in range(1, 8))
+        rankings += 2 * [_best(in_context + 2 + _FOR_A_LEVEL * heights, summaries, depth)]
     fused = fuse(rankings)
     rows = np.fromiter(fused, np.intp)
     scores = np.fromiter(fused.values(), float) * np.where(_is_the_speaker(corpus, query, rows), _FOR_THE_SPEAKER, 1)
@@ -85,12 +101,25 @@ def search(
         scores[is_filler & ~np.isin(rows, corpus.rows_with(query.terms))] /= 2
 
     seen = set()
-    for row in rows[np.lexsort((-rows, -alone[rows], -scores))]:
-        if (record := corpus.records[row]) and shelf.shows(record, scope):
-            fact = facts.get(record.id)
-            if (id_ := fact.id if fact else record.id) not in seen:
-                seen.add(id_)
-                yield Match(fact.wording.record if fact else record, fact, bool(in_period[row]))
+
+    def match_at(row: int, through: Match | None = None) -> Match | None:
+        if not (record := corpus.records[row]) or not shelf.shows(record, scope):
+            return None
+        fact = facts.get(record.id)
+        if (id_ := fact.id if fact else record.id) in seen:
+            return None
+        seen.add(id_)
+        return Match(fact.wording.record if fact else record, fact, bool(in_period[row]), through)
+
+    ranked = filter(None, map(match_at, rows[np.lexsort((-rows, -alone[rows], -scores))]))
+    if links:
+        yield from (seeds := list(islice(ranked, SEEDS)))
+        for seed in seeds:
+            yield from filter(
+                None,
+                (match_at(row, seed) for row in linked(seed.record, corpus, wanted, alone + by_keyword, query.terms)),
+            )
+    yield from ranked
 
 
 def fuse(rankings: Sequence[Sequence[int]]) -> dict[int, float]:

@@ -26,6 +26,14 @@ def _key_store() -> None:
     )
     op.create_table("consents", Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
     op.create_table("receipts", Column("id", _ID, primary_key=True), Column("sealed", LargeBinary, nullable=False))
+    op.create_table(
+        "members",
+        *(Column(name, _ID, primary_key=True) for name in ("subject", "team")),
+        Column("alias", _ID, nullable=False),
+        Column("role", String(16)),
+        Column("names", LargeBinary, nullable=False),
+    )
+    op.create_index("members_by_team", "members", ["team"])
     op.create_table("app_stores", Column("name", Text, primary_key=True))
     op.create_table(
         "errands",
@@ -49,6 +57,7 @@ def _key_store() -> None:
         *(Column(name, BigInteger, nullable=False) for name in ("version", "deletions")),
         Column("on_hold", Boolean, nullable=False),
         Column("limits", Text, nullable=False),
+        Column("in_a_team", Boolean, nullable=False),
         Column("pending", BigInteger),
     )
     op.create_index("subjects_by_pending", "subjects", ["pending"])

@@ -1,0 +1,1 @@
+"""Documents: converted, split into passages, and read at three depths."""

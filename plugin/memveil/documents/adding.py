@@ -1,0 +1,115 @@
+"""Writes a document, whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from memveil.documents.converting import as_text
+from memveil.documents.library import PASSAGE, Library, described
+from memveil.documents.splitting import Split, split
+from memveil.labels import label
+from memveil.languages import CUES
+from memveil.progress import progress
+from memveil.results import Document
+from memveil.settings import Settings
+from memveil_redaction import Detector, InputError, Redacted
+from memveil_redaction.redactor import MODELS, Passage
+from memveil_retention.change import Change
+from memveil_retention.errors import Erased
+from memveil_retention.gate import Draft, Origin
+from memveil_retention.subject import Subject
+
+if TYPE_CHECKING:
+    from memveil_retention.store import Store
+
+_LONGEST_LINE = 200
+_WORTH_A_BAR = 100_000  # characters
+_SCHEMA = {
+    "title": "context",
+    "description": "A line of context.",
+    "type": "object",
+    "properties": {"context": {"type": "string", "maxLength": _LONGEST_LINE}},
+    "required": ["context"],
+    "additionalProperties": False,
+}
+
+
+def add_document(
+    store: Store,
+    settings: Settings,
+    subject: Subject,
+    document: str | bytes | os.PathLike[str],
+    title: str,
+    *,
+    context: bool,
+    also: Callable[[Change, str], None] = lambda *_: None,
+) -> Document:
+    """One with the same title is replaced, and its id kept. `also` adds to the same transaction."""
+    if not isinstance(title, str) or not 0 < len(title := " ".join(title.split())) <= _LONGEST_LINE:
+        raise InputError(f"title= takes 1 to {_LONGEST_LINE} characters. A new version has the same one.")
+    if context and not settings.llm:
+        raise InputError("context=True asks a model for a line on each passage. Give Memory a model=.")
+    text = as_text(document)
+    with store.read(subject) as shelf:
+        known = [shelf.register]
+    with progress("Redacting", len(text), shown=len(text) > _WORTH_A_BAR) as advance:
+        parts = split(title, text, settings.redactor, known, advance)
+    lines = [reduce(lambda path, heading: path + label(" > ") + heading, headings) for headings, _ in parts.passages]
+    if context:
+        lines = _with_context(lines, parts, settings, known)
+    nameless = settings.redactor._acting({"mask": "keep", "vault": "keep"})._redact_turn(
+        [Passage(title, without=MODELS)]
+    )
+    digests = (subject.digest_key.digest("title", nameless.texts[0].text),)
+
+    with store.change(subject) as change:
+        shelf, origin = change.shelf, Origin(store.now(), scope=settings.scope)
+        library = shelf.index(Library)
+        same = (
+            r for r in library.documents.values() if (r.content.digests, r.content.scope) == (digests, settings.scope)
+        )
+        old = next(filter(shelf.is_live, same), None)
+        root = Draft(layer="document", text=parts.title, kind="title", digests=digests)
+        id_ = old.id if old else root.id
+        texts = (line + label("\n") + body for line, (_, body) in zip(lines, parts.passages, strict=True))
+        passages = [Draft(layer="document", text=each, kind=PASSAGE, sources=(id_,)) for each in texts]
+        change.gate.admit(passages if old else [root, *passages], parts.redaction, origin)
+        also(change, id_)
+        if old:
+            change.touch(old)
+            change.soft = shelf.subject.on_hold
+            change.destroy([each.id for each in library.passages.get(id_, ())])
+        change.await_consolidation()
+    if old:
+        store.clearing.run(subject.id)
+    with store.read(store.get(subject.id) or subject) as shelf:
+        if id_ not in shelf.records:
+            raise Erased
+        return described(shelf, shelf.records[id_])
+
+
+def _with_context(
+    paths: Sequence[Redacted], parts: Split, settings: Settings, known: Sequence[Detector]
+) -> list[Redacted]:
+    assert settings.llm
+    outline, lines = "\n".join(dict.fromkeys(path.text for path in paths))[:1500], []
+    with progress("Asking the model", len(paths)) as advance:
+        for path, (_, body) in zip(paths, parts.passages, strict=True):
+            given = json.dumps({"outline": outline, "section": path.text, "passage": body.text}, ensure_ascii=False)
+            line = settings.llm.ask(
+                CUES.phrases("")["context_task"], given, _SCHEMA, lambda reply: reply["context"].split()
+            )
+            redaction = settings.redactor._redact_turn(
+                [Passage(re.sub(r"\[[A-Z_]+-\d+\]", "…", " ".join(line))[:_LONGEST_LINE])], known
+            )
+            # A value that only the model has named gets no number.
+            nameless = {each: replace(each, number=None) for each in redaction.values}
+            lines.append(path + label(" — ") + redaction.texts[0].renumber(nameless))
+            advance(1)
+    return lines

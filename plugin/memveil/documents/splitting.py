@@ -1,0 +1,102 @@
+"""Splits a document by its structure. It is redacted in large pieces first, so that no cut can hide a value."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from langchain_text_splitters import RecursiveCharacterTextSplitter
+from markdown_it import MarkdownIt
+
+from memveil.recall.tokens import tokens
+from memveil_redaction import Detector, Redacted, Redactor
+from memveil_redaction.redacted import Placeholder
+from memveil_redaction.redactor import Passage, Redaction
+from memveil_redaction.register import Register
+
+PASSAGE_TOKENS = 220
+_PIECE = 20_000  # characters
+_LONGEST_HEADING = 200
+_BREAKS = ["\n\n", "\n", r"(?<=[.!?]) ", "(?<=[。！？；])", "(?<=[，、])", " ", r"(?=\[)", ""]
+
+
+@dataclass(frozen=True)
+class Split:
+    """Each passage is its heading path, beginning with the title, and its text."""
+
+    title: Redacted
+    passages: Sequence[tuple[Sequence[Redacted], Redacted]]
+    redaction: Redaction
+
+
+def split(
+    title: str, text: str, redactor: Redactor, known: Sequence[Detector], progress: Callable[[int], object]
+) -> Split:
+    pieces = [(1, title), *_pieces(text)]
+    redaction = _redacted([piece for _, piece in pieces], redactor, known, progress)
+    splitter = _splitter(PASSAGE_TOKENS, tokens)
+    path, passages = [(0, redaction.texts[0])], []
+    levels = [level for level, _ in pieces]
+    for level, following, piece in zip(levels[1:], [*levels[2:], 1], redaction.texts[1:], strict=True):
+        if level:
+            path = [*(each for each in path if each[0] < level), (level, piece)]
+            if not 0 < following <= level:
+                continue  # otherwise nothing stands under this heading, and it is its own passage
+        headings, at, whole = list(dict.fromkeys(heading for _, heading in path)), 0, piece.text
+        for part in splitter.split_text(whole):
+            start = whole.index(part, at)
+            passages.append((headings, piece.slice(start, at := start + len(part))))
+    return Split(redaction.texts[0], passages, redaction)
+
+
+def _splitter(size: int, measure: Callable[[str], int]) -> RecursiveCharacterTextSplitter:
+    return RecursiveCharacterTextSplitter(
+        _BREAKS,
+        keep_separator="end",
+        is_separator_regex=True,
+        chunk_size=size,
+        chunk_overlap=0,
+        length_function=measure,
+    )
+
+
+def _pieces(text: str) -> Iterator[tuple[int, str]]:
+    """Each heading with its level, and the text between them at level 0."""
+    lines, at, splitter = text.split("\n"), 0, _splitter(_PIECE, len)
+    blocks = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text)
+    for block, inside in pairwise(blocks):
+        if (
+            block.type == "heading_open"
+            and block.map
+            and not block.level
+            and 0 < len(inside.content) <= _LONGEST_HEADING
+        ):
+            yield from ((0, piece) for piece in splitter.split_text("\n".join(lines[at : block.map[0]])))
+            yield int(block.tag[1]), " ".join(inside.content.split())
+            at = block.map[1]
+    yield from ((0, piece) for piece in splitter.split_text("\n".join(lines[at:])))
+
+
+def _redacted(
+    texts: Sequence[str], redactor: Redactor, known: Sequence[Detector], progress: Callable[[int], object]
+) -> Redaction:
+    """As one turn, though a batch at a time."""
+    register, used = Register(), Counter[str]()
+    done, values, to_vault, missed = list[Redacted](), dict[Placeholder, str](), set[Placeholder](), set[str]()
+    batch, size = list[Passage](), 0
+    for count, text in enumerate(texts, 1):
+        batch.append(Passage(text))
+        if (size := size + len(text)) < _PIECE and count < len(texts):
+            continue
+        part = redactor._redact_turn(batch, [*known, register])
+        numbers = {
+            each: Placeholder(n.type, -(n.number or 0)) for each, n in register.assign(part.values, used)[0].items()
+        }
+        for each, value in sorted(part.values.items(), key=lambda pair: -len(pair[1])):  # a full name before its part
+            values.setdefault(numbers[each], value)
+        done += (each.renumber(numbers) for each in part.texts)
+        to_vault.update(numbers[each] for each in part.to_vault)
+        missed.update(part.missed)
+        progress(size)
+        batch, size = [], 0
+    return Redaction(done, values, frozenset(to_vault), tuple(missed))
