@@ -17,7 +17,7 @@ from memveil_retention.key_store import SubjectRows
 from memveil_retention.ledger import GAP, Ledger, Line
 from memveil_retention.location import Location, database_at, is_an_address, key_store_of, path_at
 from memveil_retention.master_key import GivenKey
-from memveil_retention.schema import keyring, subjects
+from memveil_retention.schema import keyring, ledgers, subjects
 from memveil_retention.store import Store, default_ledger
 
 
@@ -137,14 +137,22 @@ def _replay(store: Store, ledger: Ledger, *, force: bool) -> None:
     lines = list(ledger.lines()) if ledger.path.exists() else []
     last = max((line.number for line in lines), default=-1)
     noted = {line.number for line in lines if line.kind != GAP}
-    is_ours = any(line.ids == [store.keyring.store] for line in lines if line.kind == GAP)
-    if not force and (not is_ours or last < stood or not noted.issuperset(range(stood + 1, last + 1))):
+    given = set(ledger.ids(store.keyring.store)) if lines else set()
+    with store.keys.read() as connection:
+        absent = set(connection.scalars(select(ledgers.c.id))) - given
+    if not force and given and absent:
+        raise StoreError(
+            f"Deletions were also noted in {len(absent)} other ledger(s), as on other servers. Join them all into one "
+            "file and pass it as ledger=, or pass force=True to restore anyway and revive what only they list."
+        )
+    if not force and (not given or last < stood or not noted.issuperset(range(stood + 1, last + 1))):
         raise StoreError(
             f"The ledger {ledger.path} is missing, is another store's, or lacks some deletions since this backup. "
             "Pass the right ledger=, or force=True to restore anyway and revive what was deleted."
         )
     with store.keys.write() as connection:
         _delete_again(store, connection, [line for line in lines if line.number > stood])
+        connection.execute(delete(ledgers))
         store.audit.append(connection, "restore forced" if force else "restore")
     store.clearing.run()
     with store.keys.write() as connection:

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import logging
+import secrets
 from collections import defaultdict
 from typing import TYPE_CHECKING, Protocol
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from memveil_retention.database import EVERYTHING, batches
 from memveil_retention.errors import StoreError
 from memveil_retention.ledger import GAP, Line
-from memveil_retention.schema import keyring, purges
+from memveil_retention.schema import keyring, ledgers, purges
 from memveil_retention.threads import EMBEDDED, FOREIGN
 
 if TYPE_CHECKING:
@@ -73,21 +74,35 @@ class Clearing:
 
     def check_ledger(self) -> None:
         """At the start: warn of a store that is behind its ledger, and begin a ledger that is behind its store."""
-        ledger = self._store.ledger
+        ledger, store = self._store.ledger, self._store.keyring.store
         with self._store.keys.write() as connection:
             ours: int = connection.execute(select(keyring.c.ledger_line)).scalar_one()
             was_cut_short = connection.scalar(select(purges.c.id).where(purges.c.kind != _UNREACHED).limit(1))
             try:
-                if (last := ledger.last_number()) is None or last < ours:
-                    ledger.append([Line(ours, GAP, [self._store.keyring.store])])
+                own = next(ledger.ids(store), None) if (last := ledger.last_number()) is not None else None
+                if last is None or last < ours or not own:
+                    ledger.append([Line(ours, GAP, [store, own := own or secrets.token_hex(16)])])
                 elif last > ours and not was_cut_short:
                     log.warning(
                         "memveil: this store is behind its ledger, %s, so it may hold what was deleted since. If it is "
                         "a backup, bring it back with Memory.restore. If it is a copy, give it its own ledger=.",
                         ledger.path,
                     )
+                if self._store.keys.is_a_server:
+                    self._enrol(connection, own)
             except OSError as error:
                 log.warning("memveil: the ledger %s can't be used (%s). Pass ledger=.", ledger.path, error.strerror)
+
+    def _enrol(self, connection: Connection, ledger: str) -> None:
+        """Each server may have a ledger of its own. The key store lists them, so that a restore asks for them all."""
+        if ledger not in (known := set(connection.scalars(select(ledgers.c.id)))):
+            connection.execute(insert(ledgers), {"id": ledger})
+            if known:
+                log.warning(
+                    "memveil: other processes note their deletions in another ledger than %s, and a restore will need "
+                    "every one. Give them all one file on shared storage, with ledger=.",
+                    self._store.ledger.path,
+                )
 
     def _clear(self, subject: str, kind: str, ids: list[str]) -> set[str]:
         """Return those that are out of reach."""

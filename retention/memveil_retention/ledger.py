@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-GAP = "gap"  # deletions up to this line's number were not noted here; its id is the store's
+GAP = "gap"  # deletions up to this line's number were not noted here; its ids are the store's and this ledger's
 _TAIL_BYTES = 2**16
 _LINE = re.compile(r"(\d+) ([a-z-]+)((?: [0-9a-f]{32})*) \.")  # the full stop shows that the line was not cut
 
@@ -35,6 +35,10 @@ class Ledger:
         with self.path.open("rb") as file:
             file.seek(max(self.path.stat().st_size - _TAIL_BYTES, 0))
             return max((line.number for line in _parse(file.read().decode(errors="ignore").splitlines())), default=None)
+
+    def ids(self, store: str) -> Iterator[str]:
+        """Its own id first, then those of any ledgers that were appended to it."""
+        return (line.ids[-1] for line in self.lines() if line.kind == GAP and line.ids[:1] == [store])
 
     def lines(self) -> Iterator[Line]:
         with self.path.open(encoding="utf-8-sig", errors="ignore") as file:

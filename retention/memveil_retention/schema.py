@@ -104,6 +104,7 @@ members = Table(
     Column("names", LargeBinary, nullable=False),  # theirs and the team's, sealed under a key of theirs
     Index("members_by_team", "team"),
 )
+ledgers = Table("ledgers", KEYS, Column("id", _ID, primary_key=True))
 app_stores = Table("app_stores", KEYS, Column("name", Text, primary_key=True))
 errands = Table(
     "errands",

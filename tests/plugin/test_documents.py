@@ -126,15 +126,15 @@ def test_forgetting_it_takes_passages_summaries_and_replies(memory, alice, agent
     assert (receipt.complete, receipt.deleted["document"], receipt.deleted["summary"] > 3) == (True, 31, True)
     assert not re.search("mainsail|dough|Handbook", exported(alice))
     assert alice.recall("dough", layers=["document", "summary"]) == []
-    assert memory.verify().ok
+    assert memory.verify().sound
 
 
 def test_it_expires_with_its_summaries(memory, alice, clock):
     alice.add_document(LONG, title="Handbook")
     alice.consolidate()
     clock.advance(days=100)
-    assert alice.documents()
-    assert alice.summaries()
+    assert (len(alice.documents()), alice.summaries()) == (1, [])
+    assert alice.consolidate().summaries
     clock.advance(days=700)
     assert (alice.documents(), alice.summaries(), alice.recall("dough")) == ([], [], [])
 

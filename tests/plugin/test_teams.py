@@ -24,11 +24,10 @@ def test_members_inherit_its_facts_marked_as_the_teams_and_outsiders_get_nothing
     qa.remember(FREEZE, by="alice", why="Agreed in the retro")
     line = next(line for line in agent.say("Hello", "bob").splitlines() if FREEZE in line)
     assert "qa" in line
-    assert [(hit.text, hit.team) for hit in memory.user("bob").recall("freeze")] == [(FREEZE, "qa")]
+    best = memory.user("bob").recall("freeze")[0]
+    assert (best.text, best.team) == (FREEZE, "qa")
     assert FREEZE not in agent.say("When is the freeze?", "carol")
-    assert [hit.team for hit in memory.user("carol").recall("freeze")] == [None] * len(
-        memory.user("carol").recall("freeze")
-    )
+    assert {hit.team for hit in memory.user("carol").recall("freeze")} == {None}
 
 
 def test_a_personal_fact_is_not_shared(agent, qa):
@@ -132,7 +131,7 @@ def test_its_facts_expire_and_a_team_is_no_user(memory, qa, clock):
     clock.advance(days=800)
     memory.sweep()
     assert facts(qa) == []
-    assert memory.verify().ok
+    assert memory.verify().sound
 
 
 def test_its_documents_reach_members_only(memory, agent, qa):

@@ -18,3 +18,5 @@ def test_a_store_of_each_format_opens_whole(open_memory, folder, version):
     agent = Agent(memory, memory.checkpointer())
     assert "Call me Sam" in agent.say("Hello", thread="t")
     assert len(agent.prompt) == 4
+    assert "freeze on Thursdays" in agent.block
+    assert memory.team("qa").changes()[-1].why == "Outages"

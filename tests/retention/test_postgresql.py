@@ -173,6 +173,20 @@ def test_migrate_moves_a_folder_whole_and_leaves_it_untouched(open_memory, folde
     assert "never overwritten" in cli(*command, status=2).stderr
 
 
+def test_a_restore_needs_the_ledger_of_every_server(open_memory, tmp_path, caplog):
+    one, other = (open_memory(ledger=tmp_path / name) for name in ["one", "other"])
+    assert "shared storage" in caplog.text
+    one.user("alice").record([SAID])
+    one.backup(**(backup := {"data": tmp_path / "data", "keys": tmp_path / "keys"}))
+    other.user("alice").erase()
+    with pytest.raises(StoreError, match="1 other ledger"):
+        Memory.restore(tmp_path / "restored", ledger=tmp_path / "one", **backup)
+    (tmp_path / "both").write_bytes((tmp_path / "one").read_bytes() + (tmp_path / "other").read_bytes())
+    for name, ledger, left in [("restored", "both", 0), ("forced", "one", 1)]:
+        Memory.restore(tmp_path / name, ledger=tmp_path / ledger, force=bool(left), **backup)
+        assert len(journal(open_memory(location=tmp_path / name).user("alice"))) == left
+
+
 def test_the_compose_examples_app(place, ollama_server, tmp_path, open_memory):
     keys, (host, model) = place.another().location, ollama_server
     where = {"MEMVEIL_STORE": place.location, "MEMVEIL_KEYSTORE": keys, "MEMVEIL_LEDGER": str(tmp_path / "ledger")}

@@ -16,6 +16,7 @@ from memveil_redaction.register import Register
 
 PASSAGE_TOKENS = 220
 _PIECE = 20_000  # characters
+_LONGEST_PARAGRAPH = 500_000
 _LONGEST_HEADING = 200
 _BREAKS = ["\n\n", "\n", r"(?<=[.!?]) ", "(?<=[。！？；])", "(?<=[，、])", " ", r"(?=\[)", ""]
 
@@ -49,9 +50,9 @@ def split(
     return Split(redaction.texts[0], passages, redaction)
 
 
-def _splitter(size: int, measure: Callable[[str], int]) -> RecursiveCharacterTextSplitter:
+def _splitter(size: int, measure: Callable[[str], int], breaks: list[str] = _BREAKS) -> RecursiveCharacterTextSplitter:
     return RecursiveCharacterTextSplitter(
-        _BREAKS,
+        breaks,
         keep_separator="end",
         is_separator_regex=True,
         chunk_size=size,
@@ -62,7 +63,7 @@ def _splitter(size: int, measure: Callable[[str], int]) -> RecursiveCharacterTex
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:
     """Each heading with its level, and the text between them at level 0."""
-    lines, at, splitter = text.split("\n"), 0, _splitter(_PIECE, len)
+    lines, at = text.split("\n"), 0
     blocks = MarkdownIt("commonmark", {"html": False}).disable("inline").parse(text)
     for block, inside in pairwise(blocks):
         if (
@@ -71,10 +72,16 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
             and not block.level
             and 0 < len(inside.content) <= _LONGEST_HEADING
         ):
-            yield from ((0, piece) for piece in splitter.split_text("\n".join(lines[at : block.map[0]])))
+            yield from _paragraphs("\n".join(lines[at : block.map[0]]))
             yield int(block.tag[1]), " ".join(inside.content.split())
             at = block.map[1]
-    yield from ((0, piece) for piece in splitter.split_text("\n".join(lines[at:])))
+    yield from _paragraphs("\n".join(lines[at:]))
+
+
+def _paragraphs(text: str) -> Iterator[tuple[int, str]]:
+    """A value may span lines, so only a blank line is a safe place to cut before redaction."""
+    for piece in _splitter(_PIECE, len, _BREAKS[:1]).split_text(text):
+        yield from ((0, part) for part in _splitter(_LONGEST_PARAGRAPH, len).split_text(piece))
 
 
 def _redacted(

@@ -34,6 +34,7 @@ def _key_store() -> None:
         Column("names", LargeBinary, nullable=False),
     )
     op.create_index("members_by_team", "members", ["team"])
+    op.create_table("ledgers", Column("id", _ID, primary_key=True))
     op.create_table("app_stores", Column("name", Text, primary_key=True))
     op.create_table(
         "errands",
