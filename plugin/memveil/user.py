@@ -223,9 +223,9 @@ class User(Keeper):
         mask = None if unmask_threads else (self._settings.redactor, shelf.register)
         threads = (thread for thread in self._store.threads.all(shelf.subject) if not thread.expired)
         layers["thread"] = [export_thread(thread, self._savers(), mask) for thread in threads]
-        teams = self._store.teams
+        teams, subject = self._store.teams, self._subject() or shelf.subject  # a shelf does not follow memberships
         layers["team"] = [
-            {"team": m.team_name, "role": m.role, "wrote": teams.contributions(m)} for m in teams.of(shelf.subject)
+            {"team": m.team_name, "role": m.role, "wrote": teams.contributions(m)} for m in teams.of(subject)
         ]
         self._store.audit.log("export", shelf.subject, {layer: len(records) for layer, records in layers.items()})
         return layers

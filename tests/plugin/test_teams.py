@@ -141,6 +141,13 @@ def test_its_documents_reach_members_only(memory, agent, qa):
     assert (qa.changes()[-1].action, qa.changes()[-1].what) == ("add document", "Runbook")
 
 
+def test_a_users_export_names_a_team_that_they_have_just_joined(memory, alice):
+    alice.record(["Hello"])
+    assert alice.export()["team"] == []
+    memory.team("ops").add(alice)
+    assert alice.export()["team"] == [{"team": "ops", "role": "reader", "wrote": []}]
+
+
 def test_bad_input(memory, qa):
     for call in [lambda: qa.add("carol", role="owner"), qa.forget, lambda: memory.team("")]:
         with pytest.raises(InputError):
