@@ -71,6 +71,7 @@ class Team(Keeper):
         return self._write_fact(text, "propose", by, why, None)
 
     def approve(self, fact_id: str, *, by: Member, why: str = "") -> None:
+        """A writer lets a proposal in."""
         with self._writing("approve", by, why) as (team, log), self._store.change(team, "confirm") as change:
             curate.confirm(change, fact := curate.known_fact(change.shelf, fact_id, self._settings.scope))
             log(change, fact.holds.id)

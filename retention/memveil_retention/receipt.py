@@ -35,6 +35,7 @@ class Receipt:
         return plain
 
     def to_json(self) -> str:
+        """What `verify` and `memveil verify` read."""
         return json.dumps(self.to_dict(), indent=2, ensure_ascii=False)
 
     @staticmethod

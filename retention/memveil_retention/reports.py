@@ -25,6 +25,7 @@ class Verification:
 
     @property
     def sound(self) -> bool:
+        """Whether nothing is amiss."""
         return self.audit_breaks_at is None and not self.unreadable
 
 
