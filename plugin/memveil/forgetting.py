@@ -58,7 +58,7 @@ def forget_mentions(change: Change, value: str, redactor: Redactor, threads: Col
     named |= {known for each in shelf.placeholders if (known := shelf.register.exactly(each.type, value))}
     named |= {record.content.placeholder for record in shelf.records.values() if holds(record.content.value)}
     written = [record for record in shelf.records.values() if record.header.layer in _WRITTEN]
-    held = ((r.id, text) for r in written for text in (r.content.text, r.content.particulars.quote) if text)
+    held = ((r.id, text) for r in written for text in (_words_of(r), r.content.particulars.quote) if text)
     chosen = {id_ for id_, text in held if not named.isdisjoint(text.placeholders) or holds(text.text)}
     # An entry may also state an allergy. It is then cut down to such statements, which stand.
     spared: defaultdict[str, list[Redacted]] = defaultdict(list)
@@ -69,6 +69,19 @@ def forget_mentions(change: Change, value: str, redactor: Redactor, threads: Col
         change.revise(shelf.records[source], Redacted.lines(texts))
     _forget(change, chosen - spared.keys(), replies=False, revised=spared)
     change.destroy_threads(map(shelf.subject.thread_mark, threads))
+
+
+def _words_of(record: Record) -> Redacted:
+    """A card's are JSON after its type's name, and their escapes are read only if nothing stands before."""
+    text = record.content.text
+    return text.slice(len(record.content.kind) + 1, len(text.text)) if record.header.layer == "card" else text
+
+
+def _with_earlier_versions(shelf: Shelf, chosen: set[str]) -> set[str]:
+    """Or a card that the app has since changed, such as a dose, would hold again as it was."""
+    cards = [header for header in shelf.lineage.headers.values() if header.layer == "card"]
+    last = {h.restates: h.position for h in sorted(cards, key=lambda h: h.position) if h.id in chosen and not h.sources}
+    return chosen | {h.id for h in cards if h.position < last.get(h.restates or h.id, 0)}
 
 
 def mention_of(value: str) -> Callable[[str], bool]:
@@ -84,6 +97,7 @@ def mention_of(value: str) -> Callable[[str], bool]:
 
 def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: Collection[str] = ()) -> None:
     shelf = change.shelf
+    chosen = _with_earlier_versions(shelf, chosen)
     quoted: defaultdict[str, list[Record]] = defaultdict(list)
     to_cut = shelf.records.keys() - chosen - set(revised)
     for statement in (record for id_ in chosen if (record := shelf.records.get(id_)) and record.header.layer == "fact"):
@@ -142,11 +156,13 @@ def forget_replies_to(change: Change, doomed: Sequence[Record]) -> None:
 
 def _replies_repeating(shelf: Shelf, records: Sequence[Record], seen: set[str]) -> Iterator[str]:
     """Entries of the assistant or its tools that could see one of `seen`, and say much of what a doomed record said."""
-    topics = [set(terms_of(record.content.text)) for record in records if record.header.layer != "summary"]
     topics_with = defaultdict(list)
-    for topic in topics:
-        for term in topic:
-            topics_with[term].append(topic)
+    for record in (record for record in records if record.header.layer != "summary"):
+        topic = set(terms_of(record.content.text))
+        is_a_passage = record.header.layer == "document"
+        seen.update(record.content.saw if is_a_passage else ())
+        for term in topic:  # any reply shares a few words with some passage of a long document
+            topics_with[term].append((topic, max(len(topic) // 8 * is_a_passage, 3)))
     threads = set()  # in which it has come up, so that any later reply there could see it
     for record in sorted(shelf.records.values(), key=lambda record: record.header.position):
         if record.id not in seen and _is_reply(record):
@@ -162,9 +178,9 @@ def _is_reply(record: Record) -> bool:
     return record.header.layer == "journal" and record.content.kind in ("assistant", "tool")
 
 
-def _repeats(terms: set[str], topics_with: Mapping[str, list[set[str]]]) -> bool:
+def _repeats(terms: set[str], topics_with: Mapping[str, list[tuple[set[str], int]]]) -> bool:
     return any(
-        len(topic & terms) >= min(3, len(topic) / 2, len(terms) / 2)
+        len(topic & terms) >= min(enough, len(topic) / 2, len(terms) / 2)
         for term in terms
-        for topic in topics_with.get(term, ())
+        for topic, enough in topics_with.get(term, ())
     )

@@ -93,11 +93,12 @@ def write_fact(
     particulars: Particulars | None = None,
     replacing: str | None = None,
     pending: bool = False,
+    apart: bool = False,
     also: Callable[[Change, str], None] = lambda *_: None,
 ) -> Record:
     """Write a statement that has no entry. With `replacing`, it is the new version of that fact.
 
-    `also` adds to the same transaction.
+    With `apart` it joins no fact that is there. `also` adds to the same transaction.
     """
     if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_FACT:
         raise InputError(f"A fact is a text of 1 to {LONGEST_FACT} characters. Use record() for longer ones.")
@@ -119,6 +120,8 @@ def write_fact(
             draft = replace(
                 draft, kind=kind, restates=old.id, agrees=draft.id, status="pinned" if old.is_pinned else None
             )
+        elif apart:
+            draft = replace(draft, restates=draft.id, agrees=draft.id)
         change.await_consolidation()
         (written,) = change.gate.admit([replace(draft, status="pending") if pending else draft], redaction, origin)
         also(change, written.id)

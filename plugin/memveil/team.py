@@ -17,6 +17,7 @@ from memveil.facts import curate
 from memveil.facts.index import FactIndex, current_facts, pending_facts
 from memveil.journal import write_fact
 from memveil.keeper import Keeper
+from memveil.languages import CUES
 from memveil.results import Document, Fact, TeamChange
 from memveil.settings import checked_reference, identifier, is_aware
 from memveil.user import User
@@ -62,18 +63,22 @@ class Team(Keeper):
         members = self._store.teams.members(team) if (team := self._subject()) else []
         return {each.user_id: each.role for each in members if each.role}
 
-    def remember(self, text: str, *, by: Member, why: str = "", until: datetime | None = None) -> Fact:
-        """Store a fact. Raises `AccessError` unless `by` is a writer."""
-        return self._write_fact(text, "remember", by, why, until)
+    def remember(
+        self, text: str, *, by: Member, why: str = "", until: datetime | None = None, replaces: str | None = None
+    ) -> Fact:
+        """Store a fact, or a new version of the one that it `replaces`. `by` must be a writer."""
+        return self._write_fact(text, "remember", by, why, until, replaces)
 
     def propose(self, text: str, *, by: Member, why: str = "") -> Fact:
         """Any member may. It waits in `facts(pending=True)` for a writer to `approve` or `forget` it."""
-        return self._write_fact(text, "propose", by, why, None)
+        return self._write_fact(text, "propose", by, why, None, None)
 
     def approve(self, fact_id: str, *, by: Member, why: str = "") -> None:
         """A writer lets a proposal in."""
         with self._writing("approve", by, why) as (team, log), self._store.change(team, "confirm") as change:
             curate.confirm(change, fact := curate.known_fact(change.shelf, fact_id, self._settings.scope))
+            if fact.holds.record.header.status == "pending" and not _is_about_its_writer(fact.text.text):
+                change.note([fact.holds.id], restates=None, agrees=None)  # from now on it merges like any other
             log(change, fact.holds.id)
 
     def add_document(
@@ -89,8 +94,9 @@ class Team(Keeper):
         from memveil.documents.adding import add_document
 
         with self._writing("add document", by, why) as (team, log):
+            options: dict[str, Any] = {"also": log, "on_dropping": partial(self._forget_replies, team)}
             return self._marked(
-                add_document(self._store, self._settings, team, document, title, context=context, also=log)
+                add_document(self._store, self._settings, team, document, title, context=context, **options)
             )
 
     def facts(self, *, pending: bool = False) -> list[Fact]:
@@ -172,12 +178,17 @@ class Team(Keeper):
                 with self._store.change(team, "membership") as change:
                     team_log.note_membership(change, membership, self._store.now())
 
-    def _write_fact(self, text: str, action: str, by: Member, why: str, until: datetime | None) -> Fact:
+    def _write_fact(
+        self, text: str, action: str, by: Member, why: str, until: datetime | None, replaces: str | None
+    ) -> Fact:
         if until is not None and not is_aware(until):
             raise InputError("until= takes an aware datetime.")
         with self._writing(action, _id_of(by), why) as (team, log):
             options: dict[str, Any] = {
                 "pending": action == "propose",
+                # Rejecting a proposal must leave a like fact standing, and one member's "my" is not another's.
+                "apart": action == "propose" or _is_about_its_writer(str(text)),
+                "replacing": replaces,
                 "particulars": Particulars(until=until),
                 "also": log,
             }
@@ -219,6 +230,10 @@ class Team(Keeper):
         members = self._store.teams.members(team) if doomed else []
         failed = sum(not self._store.erasure.forget(each.member, choose).complete for each in members)
         return [_HELD.format(failed)] * bool(failed)
+
+
+def _is_about_its_writer(text: str) -> bool:
+    return bool(CUES.cue("first_person").search(text))
 
 
 def _id_of(user: Member) -> str:

@@ -4,7 +4,7 @@ import logging
 from datetime import date
 
 import pytest
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, RootModel
 
 from memveil import InputError, Redactor
 from support import Agent, Scripted, calling, exported
@@ -100,6 +100,30 @@ def test_what_could_not_be_read_back_is_refused(open_memory, alice):
     with pytest.raises(InputError, match="date_of_birth") as refused:
         open_memory(cards=[Patient]).user("alice").set_card(Patient(date_of_birth=date(1990, 2, 3)))
     assert "1990" not in str(refused.value)
+
+
+def test_forgetting_a_mention_does_not_bring_an_old_version_back(alice):
+    card = alice.set_card(TRIP)
+    alice.set_card(TRIP.model_copy(update={"destination": "Not Japan but\nzanzibar"}), id=card.id)
+    assert alice.forget(mentioning="zanzibar").deleted["card"] == 2
+    assert alice.cards(Trip) == []
+
+
+def test_of_many_cards_the_one_that_is_asked_about_is_shown(alice):
+    for destination in ["Japan", *["Spain"] * 13]:
+        alice.set_card(TRIP.model_copy(update={"destination": destination}))
+    assert ["Japan" in alice.explain(text).text for text in ["Hello", "When do I go to Japan?"]] == [False, True]
+
+
+def test_aliases_do_not_matter_and_a_card_is_an_object(open_memory):
+    class Home(BaseModel, serialize_by_alias=True):
+        city: str = Field("none", serialization_alias="City")
+
+    tags = RootModel[list[str]]
+    alice = open_memory(cards=[Home, tags]).user("alice")
+    assert alice.set_card(Home(city="Lisbon")).value.city == "Lisbon"
+    with pytest.raises(InputError, match="named fields"):
+        alice.set_card(tags(["a"]))
 
 
 def filling(quote, card=0, **fields):

@@ -7,7 +7,7 @@ from fpdf import FPDF
 from langchain.agents import create_agent
 
 from memveil import InputError, Redactor
-from support import Agent, Scripted, calling, config, exported, user_says
+from support import Agent, Scripted, calling, config, exported, journal, user_says
 
 MANUAL = """# Kiln care
 
@@ -83,10 +83,12 @@ def test_a_new_version_replaces_the_old(alice):
     assert "950" not in exported(alice)
 
 
-def test_titles_that_differ_only_in_a_name_are_two_documents(alice):
+def test_titles_that_differ_only_in_a_value_are_two_documents(alice):
     for name in ["Ingrid Halvorsen", "Maria Gonzalez"]:
         alice.add_document("Terms.", title=f"Contract with {name}")
-    assert len(alice.documents()) == 2
+    for number in ["4111 1111 1111 1111", "5555 5555 5555 4444"]:
+        alice.add_document("Terms.", title=f"Statement for {number}")
+    assert len(alice.documents()) == 4
 
 
 def test_a_broad_question_gets_a_summary_and_a_narrow_one_a_passage(alice):
@@ -166,6 +168,46 @@ def test_files_as_people_save_them(alice, tmp_path, kind):
     assert "spy" not in text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Password\n\ntulip77x\n\n## Date of birth\n\n12 March 1985\n\n## 密码\n\nkoala55x",
+        "| 姓名 | 王小明 |\n|---|---|\n| 出生日期 | 1985年3月12日 |\n| 密码 | koala55x |",
+        "<table><tr><th>Date of birth</th><td>12 March 1985</td></tr><tr><th>Password</th><td>koala55x</td></table>",
+        "<ul><li><b>4111</b>&nbsp;1111&nbsp;1111&nbsp;1111<li><strong>Password:</strong> tulip77x</ul>",
+        "<!DOCTYPE html><head><title>T</title><body><pre>\n# install\n</pre><script>koala55x</script>",
+        '{"patientDateOfBirth": "1985-03-12", "passwords": ["tulip77x", "koala55x"]}',
+        "Half a character \ud800, and password: tulip77x",
+    ],
+)
+def test_values_go_however_their_labels_are_laid_out(alice, text):
+    stored = alice.read_document(alice.add_document(text, title="Form").id)
+    assert not re.search("tulip|koala|1985|1111|王小明", stored)
+    assert all(label in stored for label in re.findall("Password|Date of birth|出生日期|密码|install", text))
+
+
+def test_tables_and_code_come_back_whole_and_a_row_keeps_its_headings(alice):
+    table = "| part | price |\n|---|---|\n" + "\n".join(f"| widget{n} | {n * 7} |" for n in range(90))
+    code = "```\n" + "if ready:\n    total = total + 1\n" * 60 + "```"
+    document = alice.add_document(f"{table}\n\n{code}", title="Parts")
+    assert alice.read_document(document.id) == f"# Parts\n\n{table}\n\n{code}"
+    assert alice.recall("widget83")[0].text.startswith("Parts  — | part | price |\n| widget")
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_replies_go_with_the_version_that_last_held_their_words(memory, alice, agent, shared):
+    memory.team("qa").add(alice)
+    keeper = memory.team("qa") if shared else alice
+    gate, roof = "The gate opens with the zanzibar lever.", "The roof hatch needs the quokka handle."
+    keeper.add_document(f"# Gate\n\n{gate}\n\n# Roof\n\n{roof}", title="Site")
+    for question, agent.reply in [("How does the gate open?", gate), ("And the roof hatch?", roof)]:
+        agent.say(question)
+    document = keeper.add_document(f"# Gate\n\nIt is welded shut.\n\n# Roof\n\n{roof}", title="Site")
+    assert [text for text in journal(alice) if text in (gate, roof)] == [roof]
+    keeper.forget(document.id)
+    assert len(journal(alice)) == 2
+
+
 def test_bad_documents_store_nothing(alice, tmp_path):
     for document in ["  ", b"%PDF-1.7 broken", tmp_path / "absent", "x" * (20 * 2**20 + 1), 7]:
         with pytest.raises(InputError):
@@ -187,7 +229,7 @@ def test_a_model_writes_a_line_of_context_from_redacted_text(open_memory):
     model = Scripted(replies=[calling("context", context="About pottery, says kim@example.com")], prompts=[])
     alice = open_memory(model=model).user("alice")
     alice.add_document("Ask Ingrid Halvorsen first.", title="Rules", context=True)
-    assert alice.recall("pottery")[0].text == "Rules — About pottery, says [EMAIL]\nAsk [PERSON_1] first."
+    assert alice.recall("pottery")[0].text == "Rules  — About pottery, says [EMAIL]\nAsk [PERSON_1] first."
     assert "Ingrid" not in repr(model.prompts)
 
 

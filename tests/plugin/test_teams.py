@@ -148,6 +148,34 @@ def test_a_users_export_names_a_team_that_they_have_just_joined(memory, alice):
     assert alice.export()["team"] == [{"team": "ops", "role": "reader", "wrote": []}]
 
 
+def test_rejecting_a_proposal_leaves_a_like_fact_and_approving_it_confirms_that(qa):
+    qa.remember(FREEZE, by="alice")
+    qa.forget(qa.propose(FREEZE, by="bob").id, by="alice")
+    assert facts(qa) == [FREEZE]
+    qa.approve(qa.propose(FREEZE, by="bob").id, by="alice")
+    assert [fact.confirmations for fact in qa.facts()] == [2]
+
+
+@pytest.mark.sqlite
+def test_facts_that_only_look_alike_both_stand_unless_one_is_said_to_replace_the_other(memory, qa):
+    said = [
+        "Maria Gonzalez reports to Tom Baker",
+        "Tom Baker reports to Maria Gonzalez",
+        "Billing depends on auth",
+        "Auth depends on billing",
+        "Port 80 is open",
+        "Port 443 is open",
+        "My manager is Tom Baker",
+        "My manager is Maria Gonzalez",
+        FREEZE,
+    ]
+    last = [qa.remember(text, by="alice") for text in said][-1]
+    memory._worker.consolidate_now(qa._subject())
+    assert len(facts(qa)) == len(said)
+    qa.remember("Releases freeze on Fridays", by="alice", replaces=last.id)
+    assert facts(qa)[len(said) - 1 :] == ["Releases freeze on Fridays"]
+
+
 def test_bad_input(memory, qa):
     for call in [lambda: qa.add("carol", role="owner"), qa.forget, lambda: memory.team("")]:
         with pytest.raises(InputError):

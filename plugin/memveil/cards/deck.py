@@ -59,7 +59,7 @@ def cards_of(
 
 def validated(type_: type[Model], text: str) -> Model:
     try:
-        return type_.model_validate_json(text.partition(" ")[2], by_name=True)
+        return type_.model_validate_json(text.partition(" ")[2], by_alias=False, by_name=True)
     except ValidationError as error:  # its message quotes the values
         fields = sorted({str(each["loc"][0]) for each in error.errors() if each["loc"]} & type_.model_fields.keys())
     raise InputError(

@@ -37,7 +37,15 @@ def redact(value: BaseModel, settings: Settings, known: Sequence[Detector], refe
     """Refuses a card that could not be read back, as when a date of birth is masked."""
     if (type_ := type(value)) not in settings.cards:
         raise InputError(f"{type_.__name__} is not a card. Declare it with Memory(cards=[{type_.__name__}]).")
-    if len(dumped := value.model_dump_json(round_trip=True)) > LONGEST_CARD:
+    try:
+        dumped = value.model_dump_json(round_trip=True, by_alias=False, warnings=False)
+    except ValueError:  # its message may quote a value
+        dumped = ""
+    if not dumped.startswith("{"):
+        raise InputError(
+            f"This {type_.__name__} is no JSON object. A card has named fields of text, numbers and dates."
+        )
+    if len(dumped) > LONGEST_CARD:
         raise InputError(f"A card has up to {LONGEST_CARD:,} characters of JSON. Use a document for more.")
     # A Passport's `number` is read as a passport number.
     prefix = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", type_.__name__).lower() + "_"

@@ -10,19 +10,23 @@ from dataclasses import replace
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from memveil.documents.converting import as_text
-from memveil.documents.library import PASSAGE, Library, described
-from memveil.documents.splitting import Split, split
+from memveil.documents.converting import as_text, whole_characters
+from memveil.documents.library import ASIDE, PASSAGE, Library, described
+from memveil.documents.splitting import Part, Split, split
+from memveil.forgetting import forget_replies_to
 from memveil.labels import label
 from memveil.languages import CUES
 from memveil.progress import progress
 from memveil.results import Document
 from memveil.settings import Settings
 from memveil_redaction import Detector, InputError, Redacted
+from memveil_redaction.redacted import LOOK_ALIKE
 from memveil_redaction.redactor import MODELS, Passage
 from memveil_retention.change import Change
+from memveil_retention.cipher import new_id
 from memveil_retention.errors import Erased
 from memveil_retention.gate import Draft, Origin
+from memveil_retention.record import Record
 from memveil_retention.subject import Subject
 
 if TYPE_CHECKING:
@@ -49,9 +53,10 @@ def add_document(
     *,
     context: bool,
     also: Callable[[Change, str], None] = lambda *_: None,
+    on_dropping: Callable[[Sequence[Record]], object] = lambda _: None,
 ) -> Document:
     """One with the same title is replaced, and its id kept. `also` adds to the same transaction."""
-    if not isinstance(title, str) or not 0 < len(title := " ".join(title.split())) <= _LONGEST_LINE:
+    if not isinstance(title, str) or not 0 < len(title := " ".join(whole_characters(title).split())) <= _LONGEST_LINE:
         raise InputError(f"title= takes 1 to {_LONGEST_LINE} characters. A new version has the same one.")
     if context and not settings.llm:
         raise InputError("context=True asks a model for a line on each passage. Give Memory a model=.")
@@ -60,13 +65,14 @@ def add_document(
         known = [shelf.register]
     with progress("Redacting", len(text), shown=len(text) > _WORTH_A_BAR) as advance:
         parts = split(title, text, settings.redactor, known, advance)
-    lines = [reduce(lambda path, heading: path + label(" > ") + heading, headings) for headings, _ in parts.passages]
+    lines = [*map(_line_for, parts.passages)]
     if context:
         lines = _with_context(lines, parts, settings, known)
     nameless = settings.redactor._acting({"mask": "keep", "vault": "keep"})._redact_turn(
         [Passage(title, without=MODELS)]
     )
-    digests = (subject.digest_key.digest("title", nameless.texts[0].text),)
+    # Nothing may tell two titles apart by a value that is destroyed, so such a title is never taken for another.
+    digests = (subject.digest_key.digest("title", title) if nameless.texts[0].text == title else new_id(),)
 
     with store.change(subject) as change:
         shelf, origin = change.shelf, Origin(store.now(), scope=settings.scope)
@@ -77,21 +83,40 @@ def add_document(
         old = next(filter(shelf.is_live, same), None)
         root = Draft(layer="document", text=parts.title, kind="title", digests=digests)
         id_ = old.id if old else root.id
-        texts = (line + label("\n") + body for line, (_, body) in zip(lines, parts.passages, strict=True))
-        passages = [Draft(layer="document", text=each, kind=PASSAGE, sources=(id_,)) for each in texts]
+        texts = (line + label("\n") + part.text for line, part in zip(lines, parts.passages, strict=True))
+        earlier = list(library.passages.get(id_, ()))
+        # A reply names the passages that it saw, so a passage that has not changed answers for its forerunners.
+        forerunners = {_wording(each.content.text): (each.id, *each.content.saw) for each in earlier}
+        passages = [
+            Draft(layer="document", text=each, kind=PASSAGE, sources=(id_,), saw=forerunners.get(_wording(each), ()))
+            for each in texts
+        ]
         change.gate.admit(passages if old else [root, *passages], parts.redaction, origin)
         also(change, id_)
+        kept = {id_ for each in passages for id_ in each.saw}
         if old:
             change.touch(old)
             change.soft = shelf.subject.on_hold
-            change.destroy([each.id for each in library.passages.get(id_, ())])
+            forget_replies_to(change, dropped := [each for each in earlier if each.id not in kept])
+            change.destroy([each.id for each in earlier])
         change.await_consolidation()
     if old:
         store.clearing.run(subject.id)
+        on_dropping(dropped)
     with store.read(store.get(subject.id) or subject) as shelf:
         if id_ not in shelf.records:
             raise Erased
         return described(shelf, shelf.records[id_])
+
+
+def _line_for(part: Part) -> Redacted:
+    path = reduce(lambda path, heading: path + label(" > ") + heading, part.headings)
+    return path + label(ASIDE) + part.columns if part.columns else path
+
+
+def _wording(passage: Redacted) -> str:
+    """Its text, less its line of context and the numbers of its placeholders."""
+    return LOOK_ALIKE.sub("", passage.text.partition("\n")[2]).strip()
 
 
 def _with_context(
@@ -100,7 +125,7 @@ def _with_context(
     assert settings.llm
     outline, lines = "\n".join(dict.fromkeys(path.text for path in paths))[:1500], []
     with progress("Asking the model", len(paths)) as advance:
-        for path, (_, body) in zip(paths, parts.passages, strict=True):
+        for path, (*_, body) in zip(paths, parts.passages, strict=True):
             given = json.dumps({"outline": outline, "section": path.text, "passage": body.text}, ensure_ascii=False)
             line = settings.llm.ask(
                 CUES.phrases("")["context_task"], given, _SCHEMA, lambda reply: reply["context"].split()
@@ -110,6 +135,6 @@ def _with_context(
             )
             # A value that only the model has named gets no number.
             nameless = {each: replace(each, number=None) for each in redaction.values}
-            lines.append(path + label(" — ") + redaction.texts[0].renumber(nameless))
+            lines.append(path + label(ASIDE) + redaction.texts[0].renumber(nameless))
             advance(1)
     return lines

@@ -10,11 +10,11 @@ from memveil.files.decoding import pieces
 from memveil_redaction import InputError
 
 LARGEST = 20 * 2**20
-_HTML = re.compile(
-    r"\s*(?:<\?xml[^>]*>\s*|<!--.{0,2000}?-->\s*)*"
-    r"<(?:!doctype html|html|head|body|div|h[1-6]|p|article|section|main|table)[\s>].*</",
-    re.IGNORECASE | re.DOTALL,
-)
+_PROLOGUE = r"\s*+(?:<\?xml[^>]*>\s*+|<!--.{0,2000}?-->\s*+)*+"
+_PAGE = re.compile(_PROLOGUE + r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
+_FRAGMENT = re.compile(_PROLOGUE + r"<[a-z][a-z1-6]*[\s>/].*</", re.IGNORECASE | re.DOTALL)
+# Marks for these, like escapes, would stand inside a value, or between it and its label, when the redactor reads.
+_INLINE = ["a", "b", "code", "del", "em", "i", "img", "kbd", "s", "samp", "strong"]
 _EXTRA = "{} needs an extra. Install memveil with [documents]."
 
 
@@ -35,10 +35,16 @@ def as_text(document: str | bytes | os.PathLike[str]) -> str:
             else "".join(pieces(io.BytesIO(document), "The document"))
         )
     text = re.sub(r"\r\n?", "\n", document.lstrip("\ufeff"))
-    text = _of_html(text) if _HTML.match(text) and not re.search(r"^#{1,6} ", text, re.MULTILINE) else text
+    text = whole_characters(text)
+    if _PAGE.match(text) or (_FRAGMENT.match(text) and not re.search(r"^#{1,6} ", text, re.MULTILINE)):
+        text = _of_html(text)
     if not text.strip() or len(text) > LARGEST:
         raise InputError("The document has no text, or too much. If it is a scan, have its text recognised first.")
     return text
+
+
+def whole_characters(text: str) -> str:
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def _of_a_pdf(data: bytes) -> str:
@@ -62,12 +68,9 @@ def _of_html(html: str) -> str:
     except ImportError:
         raise InputError(_EXTRA.format("HTML")) from None
     page = BeautifulSoup(html, "html.parser")
-    for unseen in page(["head", "script", "style", "template", "noscript", "svg"]):
+    for unseen in page(["title", "script", "style", "template", "noscript", "svg"]):
         unseen.decompose()
-    # Escapes would change a value, such as an address with an underscore, before the redactor has seen it.
-    converter = MarkdownConverter(
-        heading_style="ATX", strip=["img", "a"], escape_underscores=False, escape_asterisks=False
-    )
+    converter = MarkdownConverter(heading_style="ATX", strip=_INLINE, escape_underscores=False, escape_asterisks=False)
     try:
         return str(converter.convert_soup(page))
     except RecursionError:

@@ -15,6 +15,7 @@ from memveil_retention.record import Record
 from memveil_retention.shelf import Shelf
 
 PASSAGE = "passage"
+ASIDE = "  — "  # in a line of context, between the headings and the rest; no heading has two spaces in a row
 PASSAGES_A_PAGE = 5
 _LONGEST_ABSTRACT = 140  # characters after the title
 _SECTIONS_IN_AN_OVERVIEW = 12
@@ -81,16 +82,19 @@ def overview(shelf: Shelf, document: Record) -> list[tuple[Record, Redacted]]:
 
 
 def full_text(shelf: Shelf, document: Record) -> str:
-    parts, last = [], None
+    parts, last = [""], None
     for passage in passages_of(shelf, document):
-        path = context(passage).text
-        parts += [f"# {path}"] * (path != last) + [body(passage).text]
+        if (path := context(passage).text) != last:
+            parts.append(f"\n\n# {path}")
+        parts.append(("" if parts[-1][-1:].isspace() else "\n\n") + body(passage).text)
         last = path
-    return "\n\n".join(parts)
+    return "".join(parts).lstrip()
 
 
 def context(passage: Record) -> Redacted:
-    return passage.content.text.slice(0, passage.content.text.text.index("\n"))
+    """Its title and headings."""
+    text = passage.content.text
+    return text.slice(0, len(text.text.partition("\n")[0].partition(ASIDE)[0]))
 
 
 def body(passage: Record) -> Redacted:

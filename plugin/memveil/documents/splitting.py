@@ -1,9 +1,12 @@
 """Splits a document by its structure. It is redacted in large pieces first, so that no cut can hide a value."""
 
+import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 from langchain_text_splitters import RecursiveCharacterTextSplitter
 from markdown_it import MarkdownIt
@@ -19,14 +22,19 @@ _PIECE = 20_000  # characters
 _LONGEST_PARAGRAPH = 500_000
 _LONGEST_HEADING = 200
 _BREAKS = ["\n\n", "\n", r"(?<=[.!?]) ", "(?<=[。！？；])", "(?<=[，、])", " ", r"(?=\[)", ""]
+_TABLE = re.compile(r"^(.{1,400})\n(?=.*\|)[-:| ]{3,}+$(?:\n.*\|.*)*", re.MULTILINE)
+
+
+class Part(NamedTuple):
+    headings: Sequence[Redacted]  # beginning with the title
+    columns: Redacted | None  # the row of headings of a table that began in an earlier part
+    text: Redacted
 
 
 @dataclass(frozen=True)
 class Split:
-    """Each passage is its heading path, beginning with the title, and its text."""
-
     title: Redacted
-    passages: Sequence[tuple[Sequence[Redacted], Redacted]]
+    passages: Sequence[Part]
     redaction: Redaction
 
 
@@ -34,7 +42,7 @@ def split(
     title: str, text: str, redactor: Redactor, known: Sequence[Detector], progress: Callable[[int], object]
 ) -> Split:
     pieces = [(1, title), *_pieces(text)]
-    redaction = _redacted([piece for _, piece in pieces], redactor, known, progress)
+    redaction = _redacted([*_to_read(pieces)], redactor, known, progress)
     splitter = _splitter(PASSAGE_TOKENS, tokens)
     path, passages = [(0, redaction.texts[0])], []
     levels = [level for level, _ in pieces]
@@ -43,11 +51,30 @@ def split(
             path = [*(each for each in path if each[0] < level), (level, piece)]
             if not 0 < following <= level:
                 continue  # otherwise nothing stands under this heading, and it is its own passage
-        headings, at, whole = list(dict.fromkeys(heading for _, heading in path)), 0, piece.text
-        for part in splitter.split_text(whole):
-            start = whole.index(part, at)
-            passages.append((headings, piece.slice(start, at := start + len(part))))
+        headings, whole = list(dict.fromkeys(heading for _, heading in path)), piece.text
+        tables = [*_TABLE.finditer(whole)]
+        for start, end in pairwise([*_starts(whole, splitter.split_text(whole)), len(whole)]):
+            table = tables[index - 1] if (index := bisect_left(tables, start, key=lambda each: each.start())) else None
+            columns = piece.slice(*table.span(1)) if table and start < table.end() else None
+            passages.append(Part(headings, columns, piece.slice(start, end)))
     return Split(redaction.texts[0], passages, redaction)
+
+
+def _starts(whole: str, parts: Sequence[str]) -> Iterator[int]:
+    """Where each part begins, with its indentation. What lies between two parts stays with the first."""
+    at = 0
+    for part in parts:
+        start = whole.index(part, at)
+        yield whole.rfind("\n", at, start) + 1 or (start if at else 0)
+        at = start + len(part)
+
+
+def _to_read(pieces: Sequence[tuple[int, str]]) -> Iterator[Passage]:
+    """A few words under a heading are read as its value, as under "Password"."""
+    for (level, before), (own, text) in pairwise([(0, ""), *pieces]):
+        first = text.partition("\n")[0].strip()
+        is_a_value = level and not own and len(first.split()) <= 4 and first[-1:] not in ".?:。？："
+        yield Passage(text, asked=f"{before.rstrip(':：')}:") if is_a_value else Passage(text)
 
 
 def _splitter(size: int, measure: Callable[[str], int], breaks: list[str] = _BREAKS) -> RecursiveCharacterTextSplitter:
@@ -85,15 +112,15 @@ def _paragraphs(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _redacted(
-    texts: Sequence[str], redactor: Redactor, known: Sequence[Detector], progress: Callable[[int], object]
+    texts: Sequence[Passage], redactor: Redactor, known: Sequence[Detector], progress: Callable[[int], object]
 ) -> Redaction:
     """As one turn, though a batch at a time."""
     register, used = Register(), Counter[str]()
     done, values, to_vault, missed = list[Redacted](), dict[Placeholder, str](), set[Placeholder](), set[str]()
     batch, size = list[Passage](), 0
     for count, text in enumerate(texts, 1):
-        batch.append(Passage(text))
-        if (size := size + len(text)) < _PIECE and count < len(texts):
+        batch.append(text)
+        if (size := size + len(text.text)) < _PIECE and count < len(texts):
             continue
         part = redactor._redact_turn(batch, [*known, register])
         numbers = {

@@ -224,7 +224,8 @@ def merge(statements: Iterable[Statement]) -> list[Merged]:
     versions: dict[Hashable, str] = {}
     for each in sorted(statements, key=lambda each: (not each.is_settled, each.record.header.position, each.id)):
         fact = each.record.header.restates or by_topic.get(each.topic, each.id)
-        by_topic.setdefault(each.topic, fact)
+        if not (each.is_settled and each.record.header.status == "pending"):  # a team's proposal stands alone
+            by_topic.setdefault(each.topic, fact)
         version = versions.setdefault((fact, each.says), each.version)
         facts.setdefault(fact, []).append(
             each if each.is_settled or version == each.version else replace(each, version=version)

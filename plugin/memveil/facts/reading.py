@@ -78,10 +78,11 @@ def read(text: str, kind: str) -> Reading:
     withdrawn = CUES.cue("withdrawal").match(text)
     slot = _slot(text[withdrawn.end() :] if withdrawn else text, is_rule=kind == "rule")
     negated = (bool(withdrawn) if slot else _is_negated(main, terms)) != retires
-    slot = slot or _alternative(terms, kind)
+    slot = slot or (None if CUES.cue("numbered").search(now) else _alternative(terms, kind))
     # One may love cats and be unable to keep one, or have worked where one works no more.
     is_past = bool(CUES.cue("past").search(now)) and not former
-    named = tuple(word.term for word in words if word.is_name or word.term in group_of() or is_number(word.term))
+    # A note has no form that we know, so any of its words may have a role: "billing depends on auth".
+    named = tuple(word.term for word in words if kind == "note" or _has_a_role(word))
     order = named if len(named) > 1 else ()
     # "I like tea and dislike coffee" has the same words as its opposite.
     stances = tuple(word.term for word in words) if CUES.cue("second_stance").search(now) else None
@@ -141,6 +142,10 @@ def is_light(term: str) -> bool:
 
 def is_number(term: str) -> bool:
     return term[0].isdigit()
+
+
+def _has_a_role(word: Word) -> bool:
+    return word.is_name or word.term in group_of() or is_number(word.term) or word.term[0] == "["
 
 
 def _last_word(text: str) -> tuple[Word, ...]:

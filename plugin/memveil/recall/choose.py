@@ -37,6 +37,8 @@ def choose(
     previous = _previous(shelf, thread, settings) if is_first else []
     hits = relevant(shelf, query, {*in_thread, *(fact.wording.id for fact in resident)}, settings)
     cards = [records[-1] for records in versions(shelf, settings.scope).values()][::-1] if settings.cards else []
+    if len(cards) > _MOST_CARDS:
+        cards.sort(key=lambda card: -len(query.terms.intersection(terms_of(card.content.text))))
     return {
         "facts": [fact.wording.record for fact in resident],
         "cards": cards[:_MOST_CARDS],

@@ -17,6 +17,7 @@ _CODE = re.compile(
 _ANSWER = re.compile(r"[^\n.!?]{0,40}\?\s{1,3}(?:it'?s |it is )?(?=\S{4,64}\s{0,3}\Z)", re.IGNORECASE)
 _WORD_LIST = re.compile(r"(?: is| are)?[:\s\"]{1,4}([a-z]{3,8}(?:,?\s[a-z]{3,8}\b){11,23})")
 _NEXT_CODE = re.compile(r", ?| and |\n")
+_LIST = re.compile(r"""["']?\s{0,3}[:=]\s{0,3}\[((?:\s{0,40}(["'])[^\n]{0,200}?\2,?){1,50}+)""")
 _GAP = re.compile(r"[ ,]{0,2}")
 
 
@@ -37,6 +38,8 @@ def _passwords(text: str) -> Iterator[tuple[int, int]]:
         links = [link for cue in LEXICON.patterns("password_link") if (link := cue.match(text, label.end()))]
         for link in links:
             yield from _stated(text, link.end())
+        if listed := _LIST.match(text, label.end()):
+            yield from (item.span(2) for item in _QUOTED.finditer(text, *listed.span(1)) if item[2])
         # With no "is" or colon to announce it, a value must not look like a word.
         if not links and (gap := _ANSWER.match(text, label.end()) or _GAP.match(text, label.end())):
             yield from _unlike_a_word(text, gap.end())
