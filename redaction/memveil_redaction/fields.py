@@ -5,11 +5,17 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from memveil_redaction.detectors.patterns.columns import type_of
 from memveil_redaction.detectors.patterns.labels import label_before
 from memveil_redaction.json_text import is_json
 from memveil_redaction.redactor import Passage
 
 PROSE_KEYS = frozenset({"", "content", "text", "messages", "__resume__"})
+NAMING_KEYS = ("name", "key", "Name", "Key", "NAME", "KEY", "label", "field")
+_NAME = re.compile(r"[\w.-]{1,60}")
+_LINE_KEY = re.compile(r"(?:street|line)[_ ]?\d?", re.IGNORECASE)
+# These describe a secret, as in a schema, and do not hold it.
+_ABOUT_KEY = re.compile(r"(?i:type|title|description|format|status|name|label|id|(?:min|max).*)|.*(?:_at|At|_id|Id)")
 _SHORT = 200
 _LONGEST_TOKEN = 4096
 _MANY_DIGITS = re.compile(r"\d{9}")
@@ -76,9 +82,16 @@ def _key(key: Any, change: Callable[[Field], Any]) -> Any:
 
 def telling(outer: str, key: str, siblings: dict[Any, Any]) -> str:
     """The key that says what a value is: in {"password": {"old": …}} and {"name": "password", "value": …}."""
-    if key == "value" and isinstance(name := siblings.get("name", siblings.get("key")), str) and name.isidentifier():
-        return name
-    return outer if key in ("value", "old", "new", "current") and outer not in PROSE_KEYS else key
+    if key.lower() == "value":
+        names = [name for each in NAMING_KEYS if isinstance(name := siblings.get(each), str) and len(name) <= 60]
+        if name := next(filter(type_of, names), None) or next(filter(_NAME.fullmatch, names), None):
+            return name
+    if outer in PROSE_KEYS:
+        return key
+    if _LINE_KEY.fullmatch(key) and "addr" in outer.lower():
+        return "street address"
+    is_a_part = key.lower() in ("value", "old", "new", "current") or (key.isdecimal() and len(key) < 6)
+    return outer if is_a_part or (type_of(outer) == "SECRET" and not _ABOUT_KEY.fullmatch(key)) else key
 
 
 def _is_signed(block: dict[Any, Any]) -> bool:

@@ -9,13 +9,18 @@ from functools import lru_cache
 from memveil_redaction.span import Span
 
 _ODD = (
-    r"(?:%[0-9A-Fa-f]{2}){1,4}(?<=%[89ABab].)|%[2-7][0-9A-Fa-f]"  # percent-encoding
+    r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033)\[[0-9;]{0,40}[mK]"  # a terminal's colours
+    r"|(?:%[0-9A-Fa-f]{2}){1,4}(?<=%[89ABab].)|%[2-7][0-9A-Fa-f]"  # percent-encoding
     r"|\\u[0-9A-Fa-f]{4}|&#(?:64|46|x40|x2[eE]);"
     r"|[^\x00-\x7f\u4e00-\u9fff][\u0300-\u036f]{0,4}|[A-Za-z][\u0300-\u036f]{1,4}|\r\n?|\x00"
 )
-_IN_PROSE = re.compile(_ODD)
+# A log escapes its line ends. In prose they count only before what may be a value, which spares C:\new and CORP\tom.
+_ESCAPED_GAP = (
+    r"(?P<gap>\\[nrt])(?=[+(]?\d{3}|[A-Z][a-z]{2}|[\w.+-]{1,64}@|[\w-]{2,40}[=:]|[\w-]{20}|\\[nrt]|[^\0-\x7f])"
+)
+_IN_PROSE = re.compile(f"{_ESCAPED_GAP}|{_ODD}")
 _IN_JSON = re.compile(r'\\[nrt/"\\]|' + _ODD)
-_MAY_BE_ODD = re.compile(r"[%\\&\r\x00]")
+_MAY_BE_ODD = re.compile(r"[%\\&\r\x00\x1b]")
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\[\s*+)*+[{"]')
 _PLAIN = {
     **dict.fromkeys("‐‑‒–−", "-"),
@@ -33,6 +38,8 @@ _PLAIN = {
 def _plain(piece: str) -> str:
     if piece in _PLAIN:
         return _PLAIN[piece]
+    if "[" in piece:
+        return ""
     if piece[0] == "%":
         return bytes.fromhex(piece.replace("%", "")).decode(errors="ignore") or piece
     if piece[0] == "\\":
@@ -57,7 +64,7 @@ class Normalised:
 
         def plain(match: re.Match[str]) -> str:
             nonlocal shift
-            piece = _plain(match[0])
+            piece = "\t" if match.lastgroup == "gap" else _plain(match[0])  # a line end would cut a quoted secret
             if len(piece) != len(match[0]):
                 self._shifts.append((match.start() + shift, match.start() + shift + len(piece), *match.span()))
                 shift += len(piece) - len(match[0])
