@@ -1,6 +1,7 @@
 """Where a store is: in a folder, or on a server."""
 
 import os
+import re
 from pathlib import Path
 
 from memveil_redaction import InputError
@@ -10,16 +11,22 @@ from memveil_retention.sqlite import Sqlite
 
 Location = str | os.PathLike[str]
 
+# Also the forms that are refused, libpq's "host=… password=…" and "user:password@host", so that no error shows them.
+_ADDRESS = re.compile(
+    r"://|^\s*postgres(?:ql)?:|(?:^|[\s;?&])(?:host|hostaddr|dbname|password|pwd)\s*=|^[^/\\:]{2,}:.*@", re.IGNORECASE
+)
+
 
 def is_an_address(location: object) -> bool:
     # A Path makes one slash of two.
     text = os.fspath(location) if isinstance(location, str | os.PathLike) else ""
-    return "://" in text or text.lstrip().startswith(("postgresql:", "postgres:"))
+    return bool(_ADDRESS.search(text))
 
 
 def path_at(location: Location) -> Path:
-    if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip() or is_an_address(location):
-        # It is not shown, since it may hold a password.
+    if is_an_address(location):  # it is not shown, since it may hold a password
+        raise InputError("A path on this machine is needed here, and not the address of a server.")
+    if not isinstance(location, str | os.PathLike) or not os.fspath(location).strip():
         raise InputError("A path is needed here, as in 'agent-memory'. A store may also be at a postgresql:// URL.")
     return Path(location).expanduser().absolute()
 

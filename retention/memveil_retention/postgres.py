@@ -58,6 +58,10 @@ class Postgres(Database):
             )
         except ImportError:
             raise StoreError("PostgreSQL needs its driver. Install memveil with the extra [postgres].") from None
+        except (exc.ArgumentError, ValueError, TypeError):
+            engine = None  # raised below, as above
+        if not engine:
+            raise InputError("An option after the ? in the store's address is not valid. Check its host and port.")
         port = f":{url.port}" if url.port else ""
         super().__init__(f"postgresql://{url.host or ''}{port}/{url.database or ''}", part, engine)
         self._schema = f"memveil_{part}"

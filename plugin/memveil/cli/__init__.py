@@ -2,6 +2,7 @@
 
 import io
 import sys
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +26,12 @@ class _Commands(TyperGroup):
             raise
         except OSError as error:
             say(f"memveil: {error.filename or 'A file'} can't be used ({error.strerror}). Check the path and the disk.")
+        except Exception as error:
+            if type(error).__module__.partition(".")[0] in ("typer", "click"):  # an exit, or a mistake in usage
+                raise
+            # Python would exit with 1, which means "found". The message may quote a user's text.
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            say(f"memveil: an unexpected {type(error).__name__} at {Path(place.filename).name}:{place.lineno}.")
         raise typer.Exit(2)
 
 

@@ -1,6 +1,7 @@
 """Opens the store that a command names, with the settings that its app last used. It never makes one."""
 
 import importlib
+import re
 import sys
 from contextlib import closing
 from datetime import timedelta
@@ -61,11 +62,14 @@ def settings_of(store: str | None, keystore: str | None) -> dict[str, Any]:
 
 def _of_the_app(app: str) -> Memory:
     module, _, name = app.partition(":")
+    how = "--app names a module and the Memory in it, as in my_app.graph:memory."
+    if not re.fullmatch(r"\w[\w.-]*", module):
+        raise InputError(how)
     sys.path.insert(0, str(Path.cwd()))
     try:
         memory = getattr(importlib.import_module(module), name or "memory", None)
     except ModuleNotFoundError as error:
         raise InputError(f"--app can't import {error.name}. Run this from the app's folder and environment.") from None
     if not isinstance(memory, Memory):
-        raise InputError("--app names a module and the Memory in it, as in my_app.graph:memory.")
+        raise InputError(how)
     return memory

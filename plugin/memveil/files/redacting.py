@@ -5,11 +5,12 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
+from typing import Any, Literal
 
 from memveil.files.decoding import LONGEST_LINE, lines
+from memveil.files.headings import Row, under_headings
 from memveil.files.json_stream import Token, tokens
 from memveil_redaction import InputError, Redactor, Span
 from memveil_redaction.actions import DEFAULTS
@@ -86,9 +87,9 @@ class Redacting:
                 batch, size = [], 0
 
     def _tokens(self, batch: Sequence[Token]) -> str:
-        fields = list(dict.fromkeys(token.field for token in batch if token.field))
-        texts = self._redact([field.passage() for field in fields])
-        new = {field: field.value_in(text) for field, text in zip(fields, texts, strict=True)}
+        fields = dict.fromkeys(token.field for token in batch if token.field)
+        # A street may be in any form. The other types are found by their key and their form together.
+        new = self._values({field: "ADDRESS" if type_of(field.key) == "ADDRESS" else None for field in fields})
 
         def written(token: Token) -> str:
             if not token.field or (value := new[token.field]) == token.field.value:
@@ -103,38 +104,40 @@ class Redacting:
             yield sample.pop(0)
         delimiter = declared[1] if declared else _delimiter(sample)
         csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
-        reader = csv.reader(chain(sample, rest), delimiter=delimiter)
+        reader = csv.reader(chain(sample, rest), delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
-            rows = list(islice(reader, _SAMPLE))
-            start = _headings_at(rows)
-            yield self._rows(rows[: start + 1], [], delimiter)
-            headings, rows = rows[start] if rows else [], rows[start + 1 :]
-            while rows := rows + list(islice(reader, _SAMPLE)):
-                yield self._rows(rows, headings, delimiter)
-                rows = []
+            first = list(islice(reader, _SAMPLE))
+            table = under_headings(chain(first, reader), first)
+            while rows := list(islice(table, _SAMPLE)):
+                yield self._rows(rows, delimiter)
         except csv.Error:
-            raise InputError(f"The cell before line {reader.line_num} never ends. Close its quotation mark.") from None
+            raise InputError(
+                f"A quoted cell at or before line {reader.line_num} never ends, or goes on after its end. "
+                "Close its quotation mark, and double any that is inside it."
+            ) from None
 
-    def _rows(self, rows: Iterable[list[str]], headings: Sequence[str], delimiter: str) -> str:
-        types, typed = [*map(type_of, headings)], {}
-
-        def as_field(column: int, cell: str) -> Field:
-            if column >= len(headings):
-                return Field("", cell)
-            if (type_ := types[column]) and any(map(str.isalnum, cell)) and not is_stand_in(cell.strip()):
-                typed[Normalised(cell).text] = type_
-                return Field("", cell)
-            return Field(headings[column].strip()[:60], cell)
-
-        table = [[as_field(column, cell) for column, cell in enumerate(row)] for row in rows]
-        fields = list(dict.fromkeys(field for row in table for field in row if str(field.value).strip()))
-        texts = self._redact([field.passage() for field in fields], typed)
-        new = {field: field.value_in(text) for field, text in zip(fields, texts, strict=True)}
+    def _rows(self, rows: Iterable[tuple[Row, Row]], delimiter: str) -> str:
+        table = [
+            [Field(heading.strip()[:60], cell) for cell, heading in zip(row, chain(headings, repeat("")), strict=False)]
+            for row, headings in rows
+        ]
+        types = {key: type_of(key) for key in {field.key for row in table for field in row}}
+        new = self._values({field: types[field.key] for row in table for field in row if str(field.value).strip()})
         out = io.StringIO()
         csv.writer(out, delimiter=delimiter, lineterminator="\n").writerows(
             [new.get(f, f.value) for f in row] for row in table
         )
         return out.getvalue()
+
+    def _values(self, types: Mapping[Field, str | None]) -> dict[Field, Any]:
+        """Each field's redacted value. One that is given a type is wholly of it."""
+        read, typed = {}, {}
+        for field, type_ in types.items():
+            read[field], value = field, str(field.value)
+            if type_ and any(map(str.isalnum, value)) and not is_stand_in(value.strip()):
+                read[field], typed[Normalised(value).text] = Field("", value), type_
+        texts = self._redact([each.passage() for each in read.values()], typed)
+        return {field: each.value_in(text) for (field, each), text in zip(read.items(), texts, strict=True)}
 
 
 def _shape_of(start: str) -> Shape:
@@ -148,7 +151,7 @@ def _shape_of(start: str) -> Shape:
 
 def _parsed(sample: Sequence[str], delimiter: str) -> list[list[str]]:
     try:
-        return list(csv.reader(sample, delimiter=delimiter))
+        return list(csv.reader(sample, delimiter=delimiter, skipinitialspace=True))
     except csv.Error:
         return []
 
@@ -161,9 +164,3 @@ def _delimiter(sample: Sequence[str]) -> str:
         return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
 
     return max(_DELIMITERS, key=regularity)
-
-
-def _headings_at(rows: Sequence[list[str]]) -> int:
-    """The first row that is about as full as any. What stands above it is a title."""
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    return next((at for at, count in enumerate(filled) if count and count >= 0.6 * max(filled)), 0)

@@ -1,5 +1,6 @@
 """Counts the personal data in a LangGraph saver's or store's database. It writes nothing, and runs nothing."""
 
+import base64
 import json
 import re
 import sqlite3
@@ -37,6 +38,13 @@ _BOOKKEEPING = (
 )
 _SEALED = re.compile(rb"(?:msgpack|null|bytes|bytearray):.{28}", re.DOTALL)
 _SIGNED = [("type", "thinking"), ("type", "reasoning")]
+_DATA_URL = re.compile(r"data:[\w/+.;=-]*;base64,")
+_BASE64 = re.compile(r"[\w+/\n-]{4,}=*\n?", re.ASCII)
+_FILE_KEYS = frozenset({"mime_type", "mimeType", "media_type", "source_type", "format"})
+_RANDOM = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}", re.IGNORECASE)
+_WORD = r"[A-Za-z\xc0-\u024f]{2,}+(?!\d)"
+_WORDS = re.compile(rf"(?<![^\W_]){_WORD}(?:[ ._-]{_WORD})*|[\u4e00-\u9fff]{{2,}}")
+_PHONE = re.compile(r"(?<![^\W_])[2-9]\d\d[-.]?[2-9]\d\d[-.]?\d{4}(?![^\W_])")  # no Unix time starts so
 _MOST_REMEMBERED = 200_000
 
 
@@ -62,8 +70,10 @@ class Scan:
                     progress(1)
         threads: dict[str, Counter[str]] = {}
         for thread, values in sorted(self._values.items()):
-            label = self._redactor.redact(thread).text  # an id may itself be an e-mail address
             if values:
+                # An id may itself be an e-mail address, or hold a name.
+                hidden = "".join(sorted({f"[{type_}]" for type_, _ in self._in_a_label(thread)}))
+                label = hidden or self._redactor.redact(thread).text
                 threads[f"{label} ({len(threads) + 1})" if label in threads else label] = Counter(t for t, _ in values)
         return {
             "clean": not threads and not self._unread,
@@ -79,6 +89,8 @@ class Scan:
         self._rows += 1
         found = self._values[str(row.get("thread_id") or row.get("prefix") or "")]
         parts: list[tuple[str, Any]] = [("its_id", str(row[name])) for name in _LABELS if row.get(name)]
+        for _, label in parts:
+            found.update(self._in_a_label(label))
         if not (columns := [name for name in _PAYLOADS if name in row]):
             self._unread[f"{table}: a layout that is not known"] += 1
         for column in columns:
@@ -95,6 +107,25 @@ class Scan:
             except RecursionError:
                 self._unread[f"{table}: nested too deeply"] += 1
 
+    def _in_a_label(self, label: str) -> list[tuple[str, int]]:
+        """What shows only once an id or a namespace is taken apart, as in maria.lopez-4155550134."""
+        if (identity := hash(("label", label))) not in self._seen:
+            rest = label[:1000]
+            for span in reversed(self._redactor._find_without_models(rest)):
+                rest = f"{rest[: span.start]}/{rest[span.end :]}"
+            rest = _RANDOM.sub("/", rest)
+            runs = [re.split("[ ._-]", run) for run in _WORDS.findall(rest)]
+            # A lone word in lower case, such as "alice" or "notes", is taken for an id.
+            texts = [" ".join(words) for words in runs if len(words) > 1 or not words[0].islower()]
+            texts += [f"Phone: {number}" for number in _PHONE.findall(rest)]
+            self._remember(identity, [each for text in texts for each in self._find(Field("", text))])
+        return self._seen[identity]
+
+    def _remember(self, identity: int, found: list[tuple[str, int]]) -> None:
+        if len(self._seen) > _MOST_REMEMBERED:
+            self._seen.clear()
+        self._seen[identity] = found
+
     def _decoded(self, stored: Any, kind: str | None) -> Any:
         if not isinstance(stored, bytes | str) or kind in ("null", "empty", "bytes", "bytearray"):
             return stored or None
@@ -108,9 +139,7 @@ class Scan:
     def _walk(self, value: Any, key: str, found: set[tuple[str, int]], table: str) -> None:
         def read(field: Field) -> Any:
             if (identity := hash(field)) not in self._seen:
-                if len(self._seen) > _MOST_REMEMBERED:
-                    self._seen.clear()
-                self._seen[identity] = list(self._find(field))
+                self._remember(identity, list(self._find(field)))
             found.update(self._seen[identity])
             return field.value
 
@@ -125,7 +154,7 @@ class Scan:
                         self._unread[f"{table}: bytes that are no text"] += 1
             return each
 
-        rewrite(_unsigned(value), read, key, other, ids=True)
+        rewrite(_opened(value), read, key, other, ids=True)
 
     def _find(self, field: Field) -> Iterator[tuple[str, int]]:
         # A model takes many an id for a name. An e-mail address or a phone number as an id is still found.
@@ -136,11 +165,26 @@ class Scan:
             yield from ((span.type, hash(text[span.start : span.end].casefold())) for span in find(text))
 
 
-def _unsigned(value: Any) -> Any:
-    """A block that a provider signed is read too, though a checkpointer must leave it as it is."""
+def _opened(value: Any, *, is_a_file: bool = False) -> Any:
+    """Files in base64 and blocks that a provider signed are read too, though a checkpointer leaves them as they are."""
     if isinstance(value, dict):
-        return {name: _unsigned(each) for name, each in value.items() if (name, each) not in _SIGNED}
-    return [*map(_unsigned, value)] if isinstance(value, list) else value
+        is_typed = not _FILE_KEYS.isdisjoint(value)
+        return {
+            name: _opened(
+                each,
+                is_a_file=name in ("base64", "file_data")
+                or (name == "data" and isinstance(each, str) and (is_typed or len(each) >= 512)),
+            )
+            for name, each in value.items()
+            if (name, each) not in _SIGNED
+        }
+    if isinstance(value, str) and ((url := _DATA_URL.match(value)) or is_a_file):
+        encoded = value[url.end() if url else 0 :]
+        try:
+            return base64.urlsafe_b64decode(encoded + "==") if _BASE64.fullmatch(encoded) else value
+        except ValueError:
+            return b"\xff"  # which is counted as unreadable
+    return [*map(_opened, value)] if isinstance(value, list) else value
 
 
 def _unpacked(packed: bytes) -> Any:
