@@ -123,7 +123,7 @@ def test_another_agents_files_pass_the_redactor_and_a_bad_line_is_named(memory, 
         "FACT.md": "# Facts\n\n- **Prefers** window seats\n* 电话是13812345678\n",
         "JOURNAL.jsonl": '{"ts": "2024-01-05T10:00:00Z", "text": "Paid with 4111 1111 1111 1111"}\n'
         '{oops\n{"text": "Booked"}\n',
-        "memory/2024-01-06.md": "# 2024-01-06\n\n- 09:30 user: I am vegan\n- 99:99 broken\n\nPlain paragraph.\n",
+        "memory/2024-01-06.md": "# 2024-01-06\n\n- 09:30 user: I am vegan\n- 99:99 user: broken\n\nPlain paragraph.\n",
     }
     for name, text in files.items():
         (path := tmp_path / "in" / name).parent.mkdir(exist_ok=True)

@@ -114,16 +114,19 @@ def import_(
     problems += [sources.Problem(n.place, "It is too long. Split it.") for n in notes if len(n.text) > MOST_CHARACTERS]
     theirs = belonging_to(notes, from_user or user, is_named=bool(from_user))
     chosen = [replace(n, by_agent=n.by_agent and not as_user) for n in theirs if len(n.text) <= MOST_CHARACTERS]
+    counts = Counter(entries=0, facts=0, already_there=0)
     try:
-        importer = Importer(memory._store, memory._settings, memory._store.to_remember(memory.user(user)._id))
-        with progress("Importing", len(chosen)) as advance:
-            importer.run(chosen, advance)
+        if chosen:  # or the user would be made for nothing
+            importer = Importer(memory._store, memory._settings, memory._store.to_remember(memory.user(user)._id))
+            with progress("Importing", len(chosen)) as advance:
+                importer.run(chosen, advance)
+            counts.update(importer.counts)
     except Erased:
         raise InputError(
             "This user is not being remembered, or was erased meanwhile. Get their consent first."
         ) from None
     skipped = [f"{each.place}: {each.why}" for each in problems]
-    show({**importer.counts, "of_other_users": len(notes) - len(theirs), "skipped": skipped}, as_json)
+    show({**counts, "of_other_users": len(notes) - len(theirs), "skipped": skipped}, as_json)
     raise typer.Exit(FOUND if problems else 0)
 
 
@@ -172,8 +175,12 @@ def erase(
     """Delete everything about a user, and print the signed receipt."""
     from memveil.review.dossier import Dossier
 
-    person = known_user(memory, user)
-    _confirm("destroys", Dossier(memory, user).counts(), yes=yes)
+    if stop_remembering and not memory._store.find(memory.user(user)._id):
+        say("memveil: the store holds nothing under that id, so this only keeps memory off for it.")
+        person, counts = memory.user(user), {}
+    else:
+        person, counts = known_user(memory, user), Dossier(memory, user).counts()
+    _confirm("destroys", counts, yes=yes)
     _print(person.erase(stop_remembering=stop_remembering, reference=reference), as_json)
 
 

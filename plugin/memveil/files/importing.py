@@ -33,10 +33,10 @@ def belonging_to(notes: Sequence[Note], owner: str, *, is_named: bool) -> list[N
     owners = {note.owners for note in notes if note.owners}
     if any(owner in each for each in owners):
         return [note for note in notes if not note.owners or owner in note.owners]
-    if owner != "*" and (len(owners) > 1 or is_named):
+    if owner != "*" and (owners or is_named):
         raise InputError(
-            f"The export has {len(owners)} user ids or namespaces, and this user is in none. Name theirs with "
-            "--from-user, or pass --from-user '*' if all of it is theirs. Nothing was imported."
+            "This user is not among those that the export names. Name their id in it with --from-user, "
+            "or pass --from-user '*' if all of it is theirs. Nothing was imported."
         )
     return list(notes)
 
@@ -45,7 +45,7 @@ class Importer:
     """What is imported keeps its date, and its time to live counts from now."""
 
     def __init__(self, store: Store, settings: Settings, subject: Subject) -> None:
-        self.counts = Counter(entries=0, facts=0, already_there=0)
+        self.counts = Counter[str]()
         self._store = store
         self._settings = settings
         self._subject = subject
@@ -61,7 +61,11 @@ class Importer:
                 there, known = set(_identities(shelf)), [shelf.register]
             for at in range(0, len(group), _BATCH):
                 batch = [(note, self._digest(note)) for note in group[at : at + _BATCH]]
-                new = [(note, digest) for note, digest in batch if there.isdisjoint([digest, _as_stored(note)])]
+                new = [
+                    (note, digest)
+                    for note, digest in batch
+                    if there.isdisjoint([digest, note.as_exported, _as_stored(note)])
+                ]
                 self.counts["already_there"] += len(batch) - len(new)
                 if new:
                     self._write(
@@ -123,8 +127,9 @@ def _identities(shelf: Shelf) -> Iterator[str]:
     """Of what was imported before, and of what an export of this very user would hold."""
     for record in filter(shelf.is_live, shelf.records.values()):
         if record.header.layer in ("journal", "fact"):
-            yield from record.content.digests
+            yield from (f"{record.id} {record.content.text.text}", *record.content.digests)
         if record.header.layer == "journal":
             yield _as_stored(Note("", record.content.text.text, record.content.kind, record.header.at))
     for fact in live_facts(shelf):
+        yield f"{fact.id} {fact.text.text}"
         yield from (_as_stored(Note("", text)) for text in (fact.text.text, *(each.text for each in fact.standing)))

@@ -8,10 +8,9 @@ from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
 
-from markdown_it import MarkdownIt
-
 from memveil.files.decoding import read_text
 from memveil.files.exporting import BY_THE_AGENT, SECTIONS, TITLE
+from memveil.files.outline import Block, blocks, labelled
 from memveil_redaction import InputError
 from memveil_redaction.redacted import LOOK_ALIKE
 
@@ -23,11 +22,19 @@ _TIME_KEYS = ("at", "updated_at", "created_at", "ts", "timestamp", "date", "time
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "tool": "tool"}
 _ROLES |= {"system": "system", "relayed": "relayed", "用户": "user", "助手": "assistant"}
 _DAY = re.compile(r"(\d{4})[-/.年](\d\d?)[-/.月](\d\d?)日?")
+# A date or a time is a stamp only if a speaker, a bracket or a dash sets it off. Else it is part of what is said.
 _LEAD = re.compile(
-    rf"(?:\[?(?P<day>{_DAY.pattern})[ T\]:]*)?(?:\[?(?P<time>\d\d?:\d\d(?::\d\d)?)\]?[ :-]*)?"
-    rf"(?:(?P<role>{'|'.join(_ROLES)})[:：] ?)?",
+    rf"\[?(?:(?P<day>{_DAY.pattern})\]?[ T:]*\[?)?(?:(?P<time>\d\d?:\d\d(?::\d\d)?)(?: ?(?P<half>[ap])\.?m\b\.?)?)?"
+    rf"(?:\]?[ :–—-]*(?P<role>{'|'.join(_ROLES)})[:：] ?|(?(time)(?:\] *|(?: [–—-]|:) (?!\d))|(?!)))",
     re.IGNORECASE,
 )
+# Headings that say nothing of what stands under them.
+_BARE_HEADING = re.compile(
+    r"(?:(?:my|agent|user|daily|long[- ]term) )?(?:memory|memories|facts?|notes?|journal|log|user|profile)(?:\.md)?"
+    r"|no thread|(?-i:Thread) .*|(?:长期)?记忆|事实|笔记|日志|",
+    re.IGNORECASE,
+)
+_OWNER_KEYS = ("user_id", "userId")
 _DATED = re.compile(r" \((\d{4}-\d\d-\d\d)(?:, until (\S+))?\)\Z")
 
 
@@ -44,6 +51,7 @@ class Note:
     by_agent: bool = True
     until: datetime | None = None
     owners: tuple[str, ...] = field(default=(), repr=False)  # its user id, or its namespace
+    as_exported: str = field(default="", repr=False)  # its id and its text, before kept values went back
 
 
 @dataclass(frozen=True)
@@ -88,46 +96,48 @@ def _is_memory(path: Path, root: Path) -> bool:
 
 
 def _from_markdown(text: str, name: str, *, is_journal: bool) -> Iterator[Note | Problem]:
-    """Each list item and paragraph is a note. Headings give the day, the thread and the section."""
-    text = re.sub(r"\A---\n.*?\n---\n|(?<!\\)<!--.*?-->", lambda m: "\n" * m[0].count("\n"), text, flags=re.DOTALL)
-    is_ours, day, heading = TITLE in text[:100], Path(name).name, ""
-    tokens = MarkdownIt("commonmark", {"html": False}).parse(text)
-    for before, token in zip([None, *tokens], tokens, strict=False):
-        if token.type not in ("inline", "fence", "code_block") or not token.map:
+    """Each list item and paragraph is a note. A heading gives its day, thread or section, or is put before it."""
+    is_ours, day = TITLE in text[:100], Path(name).name
+    for block in blocks(text):
+        day = next(filter(_DAY.match, reversed(block.headings)), day)
+        if block.is_a_heading and _DAY.match(block.text):
+            day = block.text
+        if block.is_a_heading and not _topic(block.text):
             continue
-        if before and before.type == "heading_open":
-            heading = _plain(token.children or [])
-            day = heading if _DAY.match(heading) else day
-            continue
-        whole = _plain(token.children) if token.children else token.content.rstrip("\n")
-        # Outside a list, people write one note to a line.
-        lines = [whole] if token.level > 1 or token.type != "inline" else whole.split("\n")
-        for number, line in enumerate(lines, token.map[0] + 1):
-            note = Note(f"{name}:{number}", line)
-            try:
-                yield _entry(note, day, heading) if is_journal else _our_fact(note, heading) if is_ours else note
-            except ValueError:
-                yield Problem(note.place, "Its date or time does not exist.")
+        note = Note(f"{name}:{block.line}", block.text)
+        topics = [*filter(None, map(_topic, block.headings))]
+        try:
+            if is_journal:
+                yield _entry(note, day, block, topics)
+            elif is_ours:
+                added = [topic for topic in topics if topic not in (*SECTIONS.values(), BY_THE_AGENT)]
+                fact = _our_fact(note, block.headings[-1] if block.headings else "")
+                yield replace(fact, text=labelled([*added, *block.labels], fact.text))
+            else:
+                yield replace(note, text=labelled([*topics, *block.labels], note.text))
+        except ValueError:
+            yield Problem(note.place, "Its date or time does not exist.")
 
 
-def _plain(children: Sequence[Any]) -> str:
-    def text_of(token: Any) -> str:
-        return "\n" if token.type.endswith("break") else str(token.content)
+def _topic(heading: str) -> str:
+    if dated := _DAY.match(heading):
+        heading = heading[dated.end() :].strip(" :–—-")
+    return "" if heading == TITLE or _BARE_HEADING.fullmatch(heading) else heading
 
-    return "".join(map(text_of, children))
 
-
-def _entry(note: Note, day: str, heading: str) -> Note:
-    lead = _LEAD.match(note.text)
-    assert lead
-    dated = _DAY.match(lead["day"] or day)
-    clock = time(*map(int, lead["time"].split(":"))) if lead["time"] else time()  # type: ignore[arg-type]
+def _entry(note: Note, day: str, block: Block, topics: Sequence[str]) -> Note:
+    lead, clock = _LEAD.match(note.text), time()
+    dated = _DAY.match((lead and lead["day"]) or day) or _DAY.match(note.text)
+    if lead and lead["time"]:
+        hour, minute, second, *_ = map(int, f"{lead['time']}:0".split(":"))
+        clock = time(hour % 12 + 12 * (lead["half"] in "pP") if lead["half"] else hour, minute, second)
+    thread = next((each for each in reversed(block.headings) if each.startswith("Thread ")), None)
     return replace(
         note,
-        text=note.text[lead.end() :],
-        role=_ROLES.get((lead["role"] or "").lower(), "relayed"),
+        text=labelled([*topics, *block.labels], note.text[lead.end() if lead else 0 :]),
+        role=_ROLES.get(((lead and lead["role"]) or "").lower(), "relayed"),
         at=datetime.combine(date(*map(int, dated.groups())), clock, UTC) if dated else None,
-        thread=heading.removeprefix("Thread ") if heading.startswith("Thread ") else None,
+        thread=thread and thread.removeprefix("Thread "),
     )
 
 
@@ -167,26 +177,41 @@ def _rows(text: str, name: str) -> Iterator[tuple[str, Any]]:
     if isinstance(whole, dict) and all(isinstance(whole.get(layer), list) for layer in ("journal", "fact")):
         whole = _our_rows(whole)
     elif isinstance(whole, dict):
-        whole = next(
-            (whole[key] for key in ("results", "memories", "items") if isinstance(whole.get(key), list)), [whole]
-        )
+        rows = next((whole[key] for key in ("results", "memories", "items") if isinstance(whole.get(key), list)), None)
+        owner = _owner_in(whole)
+        whole = [whole] if rows is None else [_owned(row, owner) for row in rows]
     yield from (
         (f"{name}, item {number}", row) for number, row in enumerate(whole if isinstance(whole, list) else [whole], 1)
     )
 
 
+def _owned(row: Any, owner: str | None) -> Any:
+    """A user who is named once for the whole export has the rows that name no other."""
+    row = row if isinstance(row, Mapping) else {"text": row}
+    return row if _owner_in(row) else {**row, "user_id": owner}
+
+
+def _owner_in(row: Mapping[str, Any]) -> str | None:
+    places = [each for each in (row, row.get("metadata"), row.get("payload")) if isinstance(each, Mapping)]
+    named = [place.get(key) for place in places for key in _OWNER_KEYS]
+    if isinstance(value := row.get("value"), Mapping):
+        named.append(value.get("user_id"))
+    return next((str(each) for each in named if each not in (None, "")), None)
+
+
 def _our_rows(export: Mapping[str, Any]) -> list[Any]:
     """Kept values go back in their places, to pass the redactor again."""
-    vault = {
-        str(each.get("text")): str(each.get("value")) for each in export.get("vault") or () if isinstance(each, dict)
-    }
+    kept = export["vault"] if isinstance(export.get("vault"), list) else []
+    vault = {str(each.get("text")): str(each.get("value")) for each in kept if isinstance(each, dict)}
     rows = [
         row
         for row in [*export["journal"], *export["fact"]]
         if not isinstance(row, dict) or not (row.get("ended") or row.get("pending"))
     ]
     return [
-        row | {"text": LOOK_ALIKE.sub(lambda found: vault.get(found[0], found[0]), row["text"])}
+        row
+        | {"as_exported": f"{row.get('id')} {row['text']}"}
+        | {"text": LOOK_ALIKE.sub(lambda found: vault.get(found[0], found[0]), row["text"])}
         if isinstance(row, dict) and isinstance(row.get("text"), str)
         else row
         for row in rows
@@ -195,12 +220,12 @@ def _our_rows(export: Mapping[str, Any]) -> list[Any]:
 
 def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Note:
     is_an_item = "namespace" in row and "value" in row
-    text = _text_in(row["value"]) or json.dumps(row["value"], ensure_ascii=False) if is_an_item else _text_in(row)
+    text = _all_of(row["value"]) if is_an_item else _text_in(row)
     if not text:
         raise ValueError
     role = _ROLES.get(str(row.get("role")).lower()) if "memory" not in row else None
     namespace = row.get("namespace") or ()
-    owners = namespace.split(".") if isinstance(namespace, str) else namespace or filter(None, [row.get("user_id")])
+    owners = namespace.split(".") if isinstance(namespace, str) else namespace
     return Note(
         place,
         text,
@@ -210,8 +235,17 @@ def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Note:
         kind=row.get("kind") if row.get("kind") in SECTIONS else None,
         by_agent=row.get("by") != "user",
         until=_moment(row.get("until")),
-        owners=tuple(map(str, owners)),
+        owners=(owner,) if (owner := _owner_in(row)) else tuple(map(str, owners)),
+        as_exported=str(row.get("as_exported", "")),
     )
+
+
+def _all_of(value: Any) -> str:
+    """A store item's text, and then its other fields."""
+    if isinstance(value, Mapping) and (key := next((key for key in _TEXT_KEYS if _text_in(value.get(key))), None)):
+        rest = {name: each for name, each in value.items() if name not in (key, "kind", "user_id")}
+        return _all_of(value[key]) + (f" {json.dumps(rest, ensure_ascii=False)}" if rest else "")
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _text_in(value: Any) -> str | None:

@@ -175,6 +175,9 @@ class _Visit:
         return self._page("preview", destroyed=shown, revised=revised, threads=threads, chosen=chosen, most=2 * PAGE)
 
     def forget(self) -> Response:
+        subject = self.dossier.subject
+        if not any(self.site.memory._store.erasure.preview(subject, self._user()._to_forget(subject, **self._chosen))):
+            return self.site.problem("Nothing of this user's matches, so nothing was deleted.", 404)
         return self.site.to_receipt(
             self._user().forget(**self._chosen, soft="soft" in self.form), f"users/{self.handle}/facts"
         )
