@@ -88,7 +88,9 @@ def serve(hub_name=SMALL):
                     snapshot_download(
                         hub_name, revision=REVISIONS.get(hub_name), allow_patterns=patterns, local_dir=folder
                     )
-                    Path(folder, "Modelfile").write_text(MODELFILE.format(folder=folder))
+                    # Its threads wait for each other by spinning, which stalls them when the tests fill every core.
+                    threads = "PARAMETER num_thread 1\n" * (hub_name == SMALL)
+                    Path(folder, "Modelfile").write_text(MODELFILE.format(folder=folder) + threads)
                     create = [program, "create", name, "-q", "q8_0", "-f", Path(folder, "Modelfile")]
                     subprocess.run(create, env=env, check=True, stdout=log, stderr=log)
             yield host, name

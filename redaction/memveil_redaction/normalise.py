@@ -11,6 +11,7 @@ from memveil_redaction.span import Span
 _ODD = (
     r"(?:\x1b|\\u001[bB]|\\x1[bB]|\\033)\[[0-9;]{0,40}[mK]"  # a terminal's colours
     r"|(?:%[0-9A-Fa-f]{2}){1,4}(?<=%[89ABab].)|%[2-7][0-9A-Fa-f]"  # percent-encoding
+    r"|(?<![*\d])\*\*(?!\*)|(?<=\d)\*\*(?![*\d])"  # Markdown's bold
     r"|\\u[0-9A-Fa-f]{4}|&#(?:64|46|x40|x2[eE]);"
     r"|[^\x00-\x7f\u4e00-\u9fff][\u0300-\u036f]{0,4}|[A-Za-z][\u0300-\u036f]{1,4}|\r\n?|\x00"
 )
@@ -20,14 +21,14 @@ _ESCAPED_GAP = (
 )
 _IN_PROSE = re.compile(f"{_ESCAPED_GAP}|{_ODD}")
 _IN_JSON = re.compile(r'\\[nrt/"\\]|' + _ODD)
-_MAY_BE_ODD = re.compile(r"[%\\&\r\x00\x1b]")
+_MAY_BE_ODD = re.compile(r"[%\\&\r\x00\x1b*]")
 _LOOKS_LIKE_JSON = re.compile(r'\s*+(?:\[\s*+)*+[{"]')
 _PLAIN = {
     **dict.fromkeys("‐‑‒–−", "-"),
     **dict.fromkeys("‘’", "'"),
     **dict.fromkeys("“”", '"'),
     **dict.fromkeys(["\r", "\r\n", "\\n", "\u2028", "\u2029"], "\n"),
-    **dict.fromkeys(["\\r", "\x00", "\u034f", "\ufe0f", "\u20e3", "\u3164"], ""),
+    **dict.fromkeys(["**", "\\r", "\x00", "\u034f", "\ufe0f", "\u20e3", "\u3164"], ""),
     **dict.fromkeys(["&#64;", "&#x40;"], "@"),
     **dict.fromkeys(["&#46;", "&#x2e;", "&#x2E;"], "."),
     **{"\\t": "\t", "\\/": "/", '\\"': '"', "\\\\": "\\"},

@@ -172,6 +172,7 @@ def test_files_as_people_save_them(alice, tmp_path, kind):
     "text",
     [
         "## Password\n\ntulip77x\n\n## Date of birth\n\n12 March 1985\n\n## 密码\n\nkoala55x",
+        "**Password:** tulip77x\n\n**出生日期：** 1985年3月12日\n\n**密码**：koala55x",
         "| 姓名 | 王小明 |\n|---|---|\n| 出生日期 | 1985年3月12日 |\n| 密码 | koala55x |",
         "<table><tr><th>Date of birth</th><td>12 March 1985</td></tr><tr><th>Password</th><td>koala55x</td></table>",
         "<ul><li><b>4111</b>&nbsp;1111&nbsp;1111&nbsp;1111<li><strong>Password:</strong> tulip77x</ul>",
