@@ -57,6 +57,7 @@ class OnServer:
         self.query("keys", "CHECKPOINT")
         ((oid,),) = self.query("keys", "SELECT oid FROM pg_database WHERE datname = current_database()")
         log = [path for path in Path(self.server.data, "pg_wal").glob("0*") if path.name >= self._log_from]
-        files = [*Path(self.server.data, "base", str(oid)).iterdir(), *log, self.server.log]
+        files = [*Path(self.server.data, "base", str(oid)).glob("[0-9]*"), *log]
+        said = self.server.log.read_bytes()[self._said_from :]
         samples = str(self.query("keys", "SELECT s::text FROM pg_stats s WHERE schemaname LIKE 'memveil%'"))
-        return b"".join(path.read_bytes() for path in files) + samples.encode()
+        return b"".join(path.read_bytes() for path in files) + said + samples.encode()

@@ -43,9 +43,15 @@ class Keeper(ABC):
         `layers` are any of "journal", "fact", "document" and "summary"; by default, the last only for a broad
         question. A user also finds what their teams keep.
         """
+        from memveil.recall.corpus import LAYERS
+
+        if not isinstance(query, str) or not isinstance(limit, int) or limit < 0:
+            raise InputError("recall() takes a query that is a str, and a limit of 0 or more.")
         if between is not None and not is_a_span(between):
             raise InputError("between= takes a start and an end that are aware datetimes, in that order.")
         wanted = None if layers is None else [layers] if isinstance(layers, str) else list(layers)
+        if not set(wanted or ()) <= set(LAYERS):
+            raise InputError(f"layers= takes any of: {', '.join(LAYERS)}.")
         thread, subject = None if thread is None else identifier(thread, "thread"), self._subject()
         return self._reader(subject).hits(query, limit, wanted, thread, between) if subject else []
 

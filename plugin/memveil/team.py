@@ -233,7 +233,7 @@ class Team(Keeper):
 
 
 def _is_about_its_writer(text: str) -> bool:
-    return bool(CUES.cue("first_person").search(text))
+    return bool(CUES.cue("about_the_writer").search(text))
 
 
 def _id_of(user: Member) -> str:

@@ -188,6 +188,7 @@ def test_a_long_threads_earlier_summaries_are_left_alone(alice, monkeypatch):
     assert {len(summary.sources) for summary in alice.summaries()} == {4}
 
 
+@pytest.mark.sqlite  # a process can set its providers only once
 def test_counts_reach_the_caller_and_opentelemetry_without_content(alice, clock):
     spans, reader, tracer = InMemorySpanExporter(), InMemoryMetricReader(), TracerProvider()
     tracer.add_span_processor(SimpleSpanProcessor(spans))

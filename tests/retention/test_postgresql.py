@@ -196,5 +196,6 @@ def test_the_compose_examples_app(place, ollama_server, tmp_path, open_memory):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, **options) as worker:
         first_line = worker.stderr.readline()
         worker.terminate()
+        worker.communicate()
     assert (first_line, worker.returncode) == ("The worker is running.\n", 0)
     assert facts(open_memory(keystore=keys).user("alice")) == ["I prefer aisle seats"]

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from memveil.documents.library import PASSAGES_A_PAGE, documents_on, overview, passages_of
 from memveil.recall.block import Candidate, compose
 from memveil.recall.choose import choose, choose_for_a_team
-from memveil.recall.corpus import LAYERS, Corpus
+from memveil.recall.corpus import Corpus
 from memveil.recall.lines import Lines
 from memveil.recall.query import Query, prepare
 from memveil.recall.relevance import relevant, strength
@@ -22,7 +22,7 @@ from memveil.recall.terms import terms_in
 from memveil.recall.values import said_again, vaulted
 from memveil.results import Block, Hit
 from memveil.settings import Settings
-from memveil_redaction import InputError, Redacted
+from memveil_redaction import Redacted
 from memveil_redaction.redacted import Placeholder
 from memveil_retention.subject import Subject
 
@@ -65,10 +65,6 @@ class Reader:
         thread: str | None,
         between: tuple[datetime, datetime] | None,
     ) -> list[Hit]:
-        if layers is not None and not set(layers) <= set(LAYERS):
-            raise InputError(f"layers= takes any of: {', '.join(LAYERS)}.")
-        if not isinstance(text, str) or not isinstance(limit, int) or limit < 0:
-            raise InputError("recall() takes a query that is a str, and a limit of 0 or more.")
         settings, found = self._settings, []
         for source, query in self._queries(text, in_a_turn=False):
             with self._store.read(source.subject) as shelf:
