@@ -32,6 +32,7 @@ class OnServer:
         self.server, self.location = server, server.new_database(like)
         self.options = {"location": self.location}
         ((self._log_from,),) = server.query("SELECT pg_walfile_name(pg_current_wal_lsn())")
+        self._said_from = server.log.stat().st_size
 
     def query(self, part, statement):
         return self.server.query(statement, f"{self.location}?options=-csearch_path%3Dmemveil_{part}")
