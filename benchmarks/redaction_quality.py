@@ -10,6 +10,7 @@ import json
 import re
 import runpy
 import time
+from importlib.util import find_spec
 from pathlib import Path
 
 from memveil import Redactor
@@ -52,6 +53,8 @@ def presidio():
 
     tldextract.extract = tldextract.TLDExtract(suffix_list_urls=())  # its own list, with no download
     models = [{"lang_code": "en", "model_name": "en_core_web_lg"}, {"lang_code": "zh", "model_name": "zh_core_web_sm"}]
+    if not all(find_spec(model["model_name"]) for model in models):  # or Presidio would try to download them
+        raise SystemExit("Install spaCy's en_core_web_lg and zh_core_web_sm, or pass --no-peer.")
     engine = AnalyzerEngine(nlp_engine=SpacyNlpEngine(models), supported_languages=["en", "zh"])
 
     def find(text, language):
