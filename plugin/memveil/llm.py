@@ -39,6 +39,18 @@ class Llm:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise ModelError("model= gave a reply that was empty, malformed or absurd. Try a larger model") from None
 
+    def text(self, task: str, given: str, *, name: str, about: str, longest: int) -> str:
+        """Ask for a reply that is one text. Not every model keeps to `longest`."""
+        schema = {
+            "title": name,
+            "description": about,
+            "type": "object",
+            "properties": {name: {"type": "string", "maxLength": longest}},
+            "required": [name],
+            "additionalProperties": False,
+        }
+        return self.ask(task, given, schema, lambda reply: str(reply[name].strip()))
+
 
 def _invoke(model: Runnable[Any, Any], task: str, text: str, schema: dict[str, Any]) -> Any:
     with tracing_context(enabled=False):

@@ -34,14 +34,6 @@ if TYPE_CHECKING:
 
 _LONGEST_LINE = 200
 _WORTH_A_BAR = 100_000  # characters
-_SCHEMA = {
-    "title": "context",
-    "description": "A line of context.",
-    "type": "object",
-    "properties": {"context": {"type": "string", "maxLength": _LONGEST_LINE}},
-    "required": ["context"],
-    "additionalProperties": False,
-}
 
 
 def add_document(
@@ -127,11 +119,15 @@ def _with_context(
     with progress("Asking the model", len(paths)) as advance:
         for path, (*_, body) in zip(paths, parts.passages, strict=True):
             given = json.dumps({"outline": outline, "section": path.text, "passage": body.text}, ensure_ascii=False)
-            line = settings.llm.ask(
-                CUES.phrases("")["context_task"], given, _SCHEMA, lambda reply: reply["context"].split()
+            line = settings.llm.text(
+                CUES.phrases("")["context_task"],
+                given,
+                name="context",
+                about="A line of context.",
+                longest=_LONGEST_LINE,
             )
             redaction = settings.redactor._redact_turn(
-                [Passage(re.sub(r"\[[A-Z_]+-\d+\]", "…", " ".join(line))[:_LONGEST_LINE])], known
+                [Passage(re.sub(r"\[[A-Z_]+-\d+\]", "…", " ".join(line.split()))[:_LONGEST_LINE])], known
             )
             # A value that only the model has named gets no number.
             nameless = {each: replace(each, number=None) for each in redaction.values}

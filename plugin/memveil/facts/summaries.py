@@ -30,14 +30,6 @@ MOST_SOURCES = 100  # a longer thread or day has several summaries, so a run's w
 _SENTENCES = 6
 _SENTENCES_FOR_A_MODEL = 20
 _LONGEST = 1200
-_SCHEMA = {
-    "title": "summary",
-    "description": "A summary.",
-    "type": "object",
-    "properties": {"summary": {"type": "string", "maxLength": _LONGEST}},
-    "required": ["summary"],
-    "additionalProperties": False,
-}
 
 
 @dataclass(frozen=True)
@@ -144,7 +136,9 @@ def by_model(shown: Redacted, settings: Settings, known: Sequence[Any]) -> tuple
     if settings.llm:
         text = shown.text.encode(errors="replace")[:5000].decode(errors="ignore")
         with suppress(ModelError):  # excerpts will do
-            summary = settings.llm.ask(CUES.phrases("")["summary_task"], text, _SCHEMA, lambda r: r["summary"].strip())
+            summary = settings.llm.text(
+                CUES.phrases("")["summary_task"], text, name="summary", about="A summary.", longest=_LONGEST
+            )
             ours, theirs = set(terms_in(summary)), set(terms_in(text))
             keeps_a_no = CUES.cue("negation").search(summary) or not CUES.cue("negation").search(text)
             if keeps_a_no and len(summary) <= _LONGEST and len(ours & theirs) > len(ours) / 2:
