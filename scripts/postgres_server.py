@@ -3,9 +3,12 @@
 import os
 import secrets
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import psycopg
@@ -72,3 +75,25 @@ class Server:
         done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **user)
         if done.returncode:
             sys.exit(f"{program} failed: {done.stderr}{self.log.read_text()[-2000:] if self.log.exists() else ''}")
+
+
+@contextmanager
+def pooler(server, url):
+    """A real PgBouncer in transaction mode, before one database. Yields its URL."""
+    program = shutil.which("pgbouncer", path=os.pathsep.join([os.environ["PATH"], "/usr/sbin"]))
+    if not program:
+        sys.exit("PgBouncer is missing. Install it, as with `apt-get install pgbouncer`.")
+    port, settings = free_port(), server.folder / "pgbouncer.ini"
+    settings.write_text(
+        f"[databases]\n* = host=127.0.0.1 port={server.port} user=memveil password={server.password}\n"
+        f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+        "pool_mode = transaction\ndefault_pool_size = 2\n"
+    )
+    user = {"user": "nobody"} if os.geteuid() == 0 else {}
+    with subprocess.Popen([program, settings], stderr=subprocess.DEVNULL, **user) as process:
+        try:
+            while process.poll() is None and socket.socket().connect_ex(("127.0.0.1", port)):
+                time.sleep(0.05)
+            yield url.replace(f":{server.port}/", f":{port}/")
+        finally:
+            process.terminate()

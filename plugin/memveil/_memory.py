@@ -7,6 +7,7 @@ import inspect
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -14,6 +15,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
 from memveil._arguments import identifier
+from memveil._graph import internals
+from memveil._graph.conversation import Conversation
 from memveil._graph.guard import Guard, UnfinishedCall
 from memveil._graph.requests import asks_to_erase, erase_if_confirmed
 from memveil._graph.runs import Runs
@@ -28,7 +31,7 @@ from memveil._user import User
 from memveil_redaction import InputError, Ollama, Redactor
 from memveil_redaction._encoder import RERANKING_MODEL
 from memveil_redaction._redactor import engine_of
-from memveil_retention import AuditEvent, Job, KeyService, Retention, Verification
+from memveil_retention import AuditEvent, Job, KeyService, Retention, StoreError, Verification
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
@@ -117,6 +120,7 @@ class Memory:
         from memveil._worker import Worker
         from memveil_retention._store import Store
 
+        internals.check()
         self._settings = Settings(
             redactor=engine_of(Redactor() if redactor is None else redactor),
             scope=scope,
@@ -142,9 +146,10 @@ class Memory:
         self._note_settings(opt_in=opt_in)
         self._worker = Worker(self._store, self._settings, active=background)
         self._runs = Runs(self._store)
-        self._nodes = Nodes(self._store, self._settings, self._runs, self._worker)
-        self._guard = Guard(self._store, self._settings, self._runs)
         self._savers = Savers(self._store, self._settings, self._runs)
+        self._conversation = Conversation(self._store, messages_key, self._runs, self._savers)
+        self._nodes = Nodes(self._store, self._settings, self._runs, self._conversation, self._worker)
+        self._guard = Guard(self._store, self._settings, self._runs, self._conversation)
 
     # The nodes take `Any`, since LangGraph gives a node only the keys of the class that it is annotated with.
     # Under `ainvoke`, LangGraph runs them in a thread.
@@ -174,17 +179,17 @@ class Memory:
 
     def explain(self, state: Any) -> MemoryBlock:
         """In a node: this turn's block, and why each line is there."""
-        return self._nodes.blocks(self._messages(state), ids_in(state))[0]
+        return self._nodes.blocks(self._conversation.as_given(state), ids_in(state))[0]
 
     def wants_erasure(self, state: Any) -> bool:
         """A router: whether the user's own words in this turn ask to delete everything."""
-        return asks_to_erase(self._messages(state))
+        return asks_to_erase(self._conversation.whole(state))
 
     def erase_on_request(self, state: Any) -> dict[str, Any]:
         """A node that confirms such a request through `interrupt`, erases, and answers with the receipt."""
         if not self.wants_erasure(state):
             return {}
-        told, receipt = erase_if_confirmed(self._store, self._runs, self._messages(state))
+        told, receipt = erase_if_confirmed(self._store, self._runs, self._conversation.whole(state))
         reply = AIMessage(told, response_metadata={"receipt": receipt.to_dict()} if receipt else {})
         return {self._settings.messages_key: [reply], "memory_erased": receipt is not None}
 
@@ -221,7 +226,8 @@ class Memory:
         """
         from memveil._graph.tools import make_tools
 
-        return make_tools(Deletion(self._store, self._settings, self._savers), self._runs, documents=documents)
+        deletion = Deletion(self._store, self._settings, self._savers)
+        return make_tools(deletion, self._runs, self._conversation, documents=documents)
 
     def tool_guard(self) -> dict[str, Any]:
         """The middleware's guard, for a plain graph: `ToolNode(tools, **memory.tool_guard())`."""
@@ -312,6 +318,8 @@ class Memory:
     def close(self) -> None:
         """Finish the queued jobs, or leave them for the next start, and release the store."""
         self._worker.close()
+        with suppress(StoreError):  # it is closed already, or down
+            self._store.keep_the_ledger_up()
         self._store.close()
 
     def __enter__(self) -> Self:

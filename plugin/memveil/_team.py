@@ -17,9 +17,9 @@ from memveil._facts.index import FactIndex, current_facts, pending_facts
 from memveil._facts.writing import write_fact
 from memveil._keeper import Keeper
 from memveil._languages import CUES
-from memveil._requests import forgetting
 from memveil._requests.deletion import Selection
 from memveil._requests.export import export
+from memveil._requests.mentions import Mention
 from memveil._results import Fact, StoredDocument, TeamChange
 from memveil._teams import log as team_log
 from memveil._user import User
@@ -140,10 +140,10 @@ class Team(Keeper):
         """Destroy a fact, a document or all that mentions a value, and the members' replies that repeat it."""
         if isinstance(record_id, str) == (isinstance(mentioning, str) and bool(mentioning.strip())):
             raise InputError("forget() takes a record's .id, or mentioning=. To delete everything, call erase().")
-        if mentioning and forgetting.mention_of(mentioning)(str(why)):
+        if mentioning and Mention(mentioning)(str(why)):
             raise InputError("why= is kept in the team's log, and it holds what is to be forgotten. Leave that out.")
         choose = self._deletion.choice(None, Selection(record_id, mentioning=mentioning))
-        reference = self._deletion.reference(reference)
+        reference = self._deletion.reference(reference, value=mentioning)
         if by is None and not self._subject():
             return self._store.erasure.forget(None, None, choose, reference=reference)
         with self._writing("forget", by, why) as (team, log):

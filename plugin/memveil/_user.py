@@ -19,6 +19,7 @@ from memveil._facts.index import FactIndex, current_facts, facts_as_of, pending_
 from memveil._facts.merge import Merged
 from memveil._facts.writing import write_fact
 from memveil._journal.messages import as_messages, read
+from memveil._journal.speakers import attributed
 from memveil._journal.writing import Turn, write_turn
 from memveil._keeper import Keeper
 from memveil._requests import forgetting
@@ -55,7 +56,7 @@ class User(Keeper):
         check_moment(at, "at")
         thread = None if thread is None else identifier(thread, "thread")
         turn = Turn(
-            read(as_messages(messages), self._settings.tool_excerpts),
+            read(attributed(as_messages(messages), self._id), self._settings.tool_excerpts),
             Origin(at or self._store.now(), thread, self._settings.scope),
         )
         try:
@@ -223,7 +224,7 @@ class User(Keeper):
         """
         subject = self._subject()
         choose = self._deletion.choice(subject, Selection(record_id, thread, layer, between, mentioning))
-        reference = self._deletion.reference(reference)
+        reference = self._deletion.reference(reference, self._id, mentioning)
         return self._store.erasure.forget(subject, self._id, choose, soft=soft, reference=reference)
 
     def restore(self, record_id: str | None = None, *, thread: str | None = None) -> dict[str, int]:
@@ -248,7 +249,7 @@ class User(Keeper):
         """
         subject = self._subject()
         return self._store.erasure.erase(
-            subject, self._id, stop=stop_remembering, reference=self._deletion.reference(reference)
+            subject, self._id, stop=stop_remembering, reference=self._deletion.reference(reference, self._id)
         )
 
     def export_and_erase(self, *, reference: str | None = None) -> tuple[dict[str, list[dict[str, Any]]], Receipt]:
@@ -257,7 +258,7 @@ class User(Keeper):
             subject, exported = self._subject(), self.export(unmask_threads=True)
             with suppress(Overtaken):
                 return exported, self._store.erasure.erase(
-                    subject, self._id, reference=self._deletion.reference(reference), unchanged=True
+                    subject, self._id, reference=self._deletion.reference(reference, self._id), unchanged=True
                 )
         raise StoreError("The user's memory keeps changing, so nothing was erased. Call stop_remembering() first.")
 

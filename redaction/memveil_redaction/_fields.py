@@ -9,6 +9,7 @@ from memveil_redaction._detectors.patterns.columns import type_of
 from memveil_redaction._detectors.patterns.labels import label_before
 from memveil_redaction._engine import Passage
 from memveil_redaction._json_text import is_json
+from memveil_redaction._opaque import is_opaque, is_signed
 
 PROSE_KEYS = frozenset({"", "content", "text", "messages", "__resume__"})
 NAMING_KEYS = ("name", "key", "Name", "Key", "NAME", "KEY", "label", "field")
@@ -23,7 +24,6 @@ _MIXED = re.compile(r"\d.*\d|[A-Z]{12}")
 _SHORTEST_OPAQUE = 64
 _ID_KEY = re.compile(r"(?:^|_|(?<=[a-z])(?=I))(?i:u?u?ids?)$")
 _OPAQUE_KEYS = frozenset({"base64", "signature", "thought_signature", "encrypted_content", "system_fingerprint"})
-_SIGNED_TYPES = ("thinking", "redacted_thinking", "reasoning")
 _ENCODED = re.compile(r"data:[\w/+.;=-]*;base64,[\w+/=-]*|[\w+/=-]{512,}", re.ASCII)
 
 
@@ -64,18 +64,21 @@ def rewrite(
         return value if all(new is old for new, old in zip(items, value, strict=True)) else kind(items)
     if kind is not dict:
         return other(value, key) if other else value
-    if _is_signed(value):
+    if is_signed(value, key):
         return value
     new: dict[Any, Any] = {}
     for name, item in value.items():
         is_tool_name = name == "name" and not {"args", "input", "tool_call_id"}.isdisjoint(value)
         renamed = _key(name, change)
         unique = renamed if renamed not in new else f"{renamed} {len(new)}"
-        new[unique] = item if is_tool_name else rewrite(item, change, telling(key, str(name), value), other, ids=ids)
+        stays = is_tool_name or is_opaque(name, item, value, key)
+        new[unique] = item if stays else rewrite(item, change, telling(key, str(name), value), other, ids=ids)
     return value if all(name in new and new[name] is item for name, item in value.items()) else new
 
 
 def _key(key: Any, change: Callable[[Field], Any]) -> Any:
+    if type(key) is tuple:
+        return rewrite(key, change)
     if type(key) not in (str, int) or _is_a_name(str(key)):
         return key
     changed = change(Field("", str(key)))
@@ -99,14 +102,6 @@ def telling(outer: str, key: str, siblings: dict[Any, Any]) -> str:
         return "street address"
     is_a_part = key.lower() in ("value", "old", "new", "current") or (key.isdecimal() and len(key) < 6)
     return outer if is_a_part or (type_of(outer) == "SECRET" and not _ABOUT_KEY.fullmatch(key)) else key
-
-
-def _is_signed(block: dict[Any, Any]) -> bool:
-    if block.get("type") not in _SIGNED_TYPES:
-        return False
-    extras = block.get("extras")
-    keys = [*block, *(extras if isinstance(extras, dict) else ())]
-    return block["type"] == "redacted_thinking" or not _OPAQUE_KEYS.isdisjoint(keys)
 
 
 def _is_machine_value(key: str, value: str | int, *, ids: bool) -> bool:

@@ -10,6 +10,7 @@ from memveil_redaction._languages.lexicon import HAN, LEXICON, WORD
 from memveil_redaction._normalise import Normalised
 from memveil_redaction._redacted import Placeholder
 from memveil_redaction._span import Span
+from memveil_redaction._spellings import aliases
 
 _HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
 _LONGEST_NAME = 4  # in words, or in Chinese characters
@@ -44,7 +45,7 @@ def is_written_as_a_name(text: str, start: int, end: int) -> bool:
 
 @dataclass(frozen=True)
 class Known:
-    """A placeholder, with the digests of its value and, for a name, of its parts."""
+    """A placeholder, with the digests of its value, of its parts if it is a name, and of its aliases."""
 
     placeholder: Placeholder
     whole: str
@@ -81,7 +82,8 @@ class Register:
                 known = self._only_one_called(whole)
             if not known:
                 used[each.type] += 1
-                known = Known(Placeholder(each.type, used[each.type]), whole, tuple(map(self._digest, parts[each])))
+                digests = tuple(map(self._digest, [*parts[each], *aliases(each.type, values[each])]))
+                known = Known(Placeholder(each.type, used[each.type]), whole, digests)
                 self.add(known)
                 new.append(known)
             lasting[each] = known.placeholder
@@ -115,6 +117,13 @@ class Register:
         """Everyone whose name has this part."""
         owners = self._by_part.get(self._digest(canonical("PERSON", part)), ())
         return sorted((known.placeholder for known in owners), key=str)
+
+    def with_alias(self, alias: str) -> set[Placeholder]:
+        return {known.placeholder for known in self._by_part.get(self._digest(alias), ())}
+
+    def without_aliases(self, type_: str) -> set[Placeholder]:
+        """Those of a type other than PERSON that format 1 stored, which are known by their whole spelling alone."""
+        return {known.placeholder for (its, _), known in self._whole.items() if its == type_ and not known.parts}
 
     def find(self, text: str) -> Iterator[Span]:
         if not self._whole:

@@ -2,23 +2,22 @@
 
 import re
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, final
-
-import ormsgpack
 
 from memveil_redaction._detectors.custom import Values
 from memveil_redaction._detectors.ollama import Ollama
 from memveil_redaction._engine import MOST_CHARACTERS, Engine, Passage, question_in
-from memveil_redaction._fields import PROSE_KEYS, Field, rewrite
+from memveil_redaction._fields import PROSE_KEYS, Field
+from memveil_redaction._packed import Change, Extension, Layout, Unwalkable, Walk, pack, unpack
 from memveil_redaction._redacted import Placeholder
 
 _SCRUBBER = object()
 _MOST_REMEMBERED = 50_000
 _MOST_DESTROYED = 200
 _LONGEST_FOR_AN_LLM = 4000
-_VALUE_MODULES = frozenset({"uuid", "datetime", "decimal", "ipaddress", "zoneinfo", "re"})
 
 
 @final
@@ -35,22 +34,33 @@ class Scrubbed:
         object.__setattr__(self, "_maker", None)
 
 
-class _Extension:
-    """An object, such as a message: MessagePack within MessagePack."""
+class _CachedWalk(Walk):
+    """Does not open an object again. `known` holds None for one that is clean, else what takes its place."""
 
-    __slots__ = ("code", "data")
+    def __init__(
+        self, layout: Layout, change: Change, known: dict[int, Any], destroyed: Collection[str], *, remember: bool
+    ) -> None:
+        super().__init__(layout, change)
+        self._known = known
+        self._destroyed = destroyed
+        self._remember = remember
 
-    def __init__(self, code: int, data: bytes) -> None:
-        self.code = code
-        self.data = data
+    def into(self, extension: Extension, key: str) -> Extension:
+        held = (value for value in self._destroyed if value.encode() in extension.data)
+        identity = hash((extension.code, None if key in PROSE_KEYS else key, extension.data, *held))
+        if identity in self._known:
+            return (self._remember and self._known[identity]) or extension
+        result = super().into(extension, key)
+        if self._remember:
+            self._known[identity] = None if result is extension else result
+        return result
 
 
 class Scrubber:
     """Serves one thread. It remembers what it has read by hash, so only new content is scanned."""
 
-    def __init__(self, redactor: Engine, wrappers: Collection[int]) -> None:
-        """`wrappers` are the extension codes that hold a plain value. The others hold a module, a class and data."""
-        self._wrappers = wrappers
+    def __init__(self, redactor: Engine, layout: Layout) -> None:
+        self._layout = layout
         # As masked values, so that their other mentions in this run can be found too.
         self._redactor = redactor.acting({"destroy": "mask", "mask": "keep", "vault": "keep"})
         self._lock = threading.Lock()
@@ -64,19 +74,19 @@ class Scrubber:
         return Scrubbed(data, _SCRUBBER)
 
     def scrub(self, packed: bytes, key: str) -> Scrubbed:
-        tree = _unpack(packed)
+        tree = unpack(packed)
         with self._lock:
             if len(self._known) > _MOST_REMEMBERED:
                 self._known.clear()
             while fields := self._new_fields(tree, key):  # again, if a value was found that older text holds
                 self._scan(fields)
             scrubbed = self._walk(tree, key, self._replacement, remember=True)
-        return Scrubbed(packed if scrubbed is tree else _pack(scrubbed), _SCRUBBER)
+        return Scrubbed(packed if scrubbed is tree else pack(scrubbed), _SCRUBBER)
 
     def learn(self, packed: bytes, key: str) -> None:
         """Note state that was scrubbed before it was stored, so that a new process does not scan it again."""
-        tree = _unpack(packed)
-        with self._lock:
+        tree = unpack(packed)
+        with self._lock, suppress(Unwalkable):  # an earlier version stored it; it is refused if it is saved again
             fields = self._new_fields(tree, key)
             self._known |= dict.fromkeys(map(self._identity, fields))
             self._note_question(fields)
@@ -141,51 +151,5 @@ class Scrubber:
         replacement = self._known.get(self._identity(each))
         return each.value if replacement is None else replacement
 
-    def _walk(self, tree: Any, key: str, change: Callable[[Field], Any], *, remember: bool) -> Any:
-        def keep_type(each: Field) -> Any:
-            new = change(each)
-            return 0 if isinstance(each.value, int) and isinstance(new, str) else new
-
-        def in_object(inside: Any, key: str) -> Any:
-            """The names of its module, its class and the node of a `Send` are code, and stay."""
-            match inside:
-                case [module, "SecretStr", str(secret)]:
-                    new = change(Field("secret", secret))
-                case [module, "Send", [node, argument, *more]]:
-                    # A tool's argument becomes a placeholder even if it was a number, so the guard can see it.
-                    changed = rewrite(argument, change, "", open_object)
-                    new = inside[2] if changed is argument else [node, changed, *more]
-                case [module, str(name), dict() | list() as content, *_] if module not in _VALUE_MODULES:
-                    new = rewrite(content, change if name.startswith("AIMessage") else keep_type, key, open_object)
-                case _:
-                    return inside
-            return inside if new is inside[2] else [*inside[:2], new, *inside[3:]]
-
-        def open_object(extension: Any, key: str) -> Any:
-            if type(extension) is not _Extension:
-                return extension
-            identity = hash((extension.data, *(value for value in self._destroyed if value.encode() in extension.data)))
-            if identity in self._known:
-                return (remember and self._known[identity]) or extension
-            inside = _unpack(extension.data)
-            new = (
-                rewrite(inside, keep_type, key, open_object)
-                if extension.code in self._wrappers
-                else in_object(inside, key)
-            )
-            result = extension if new is inside else _Extension(extension.code, _pack(new))
-            if remember:
-                self._known[identity] = None if result is extension else result
-            return result
-
-        return rewrite(tree, keep_type, key, open_object)
-
-
-def _unpack(packed: bytes) -> Any:
-    return ormsgpack.unpackb(packed, ext_hook=_Extension, option=ormsgpack.OPT_NON_STR_KEYS)
-
-
-def _pack(tree: Any) -> bytes:
-    return ormsgpack.packb(
-        tree, default=lambda each: ormsgpack.Ext(each.code, each.data), option=ormsgpack.OPT_NON_STR_KEYS
-    )
+    def _walk(self, tree: Any, key: str, change: Change, *, remember: bool) -> Any:
+        return _CachedWalk(self._layout, change, self._known, self._destroyed, remember=remember).through(tree, key)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -19,10 +19,25 @@ if TYPE_CHECKING:
     from memveil_retention._tables.data_store import DataStore
 
 
+@dataclass
+class Remains:
+    """What a deletion leaves, for its receipt. `possible` are records that may be what was meant."""
+
+    possible: list[Record] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    not_reached: list[str] = field(default_factory=list)
+    is_complete: bool = True
+
+
 class Outcome(NamedTuple):
     destroyed: list[Record]  # or hidden
     revised: list[Record]
     threads: int
+    possible: list[Record]
+
+    @property
+    def touches_a_record(self) -> bool:
+        return bool(self.destroyed or self.revised)
 
 
 class Change:
@@ -39,6 +54,7 @@ class Change:
         self.counts = Counter[str]()  # by layer: what it destroyed, hid or restored
         self.destroyed: list[Header] = []
         self.retired: list[Header] = []  # the destroyed, and the old versions of the revised
+        self.remains = Remains()
         self._rows = rows
         self._now = now
         self._columns: dict[str, object] = {}
@@ -105,6 +121,9 @@ class Change:
         self._threads |= doomed
         self.refuse(doomed)
 
+    def takes_thread(self, name: str) -> bool:
+        return self.shelf.subject.thread_mark(name) in self._threads
+
     def thread_marks(self, between: tuple[datetime, datetime] | None = None) -> list[str]:
         """Of every thread, or of those that may have been in use during a span."""
         return self._rows.thread_marks(between)
@@ -133,7 +152,7 @@ class Change:
         records, ids = self.shelf.records, dict.fromkeys(header.id for header in [*self.destroyed, *self._hidden])
         destroyed = [records[id_] for id_ in ids if id_ in records and id_ not in self._revised]
         threads = len(self._threads.intersection(self.thread_marks()))
-        return Outcome(destroyed, [records[id_] for id_ in self._revised], threads)
+        return Outcome(destroyed, [records[id_] for id_ in self._revised], threads, self.remains.possible)
 
     def commit(self, data: DataStore) -> News | None:
         """For a change that only adds, return what the shelf would otherwise have to read back."""

@@ -147,7 +147,8 @@ class Gate:
         return [id_ for id_ in ids if id_]
 
     def _header(self, layer: Layer, origin: Origin, position: int | None = None, **lineage: Any) -> Header:
-        position = position or self._shelf.last_position + len(self.sealed) + 1
+        # The newest records may have been deleted, and consolidation has read as far as they were.
+        position = position or max(self._shelf.last_position, self._counters["read"]) + len(self.sealed) + 1
         return Header(**{"id": new_id(), **lineage}, layer=layer, at=origin.at, position=position, blob=new_id())
 
 

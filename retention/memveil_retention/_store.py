@@ -4,9 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
-from pathlib import Path
 
-from platformdirs import user_state_path
 from sqlalchemy import select
 
 from memveil_redaction import InputError
@@ -18,19 +16,21 @@ from memveil_retention._consent import Consent
 from memveil_retention._deletion.clearing import Clearing
 from memveil_retention._deletion.erasure import Erasure
 from memveil_retention._deletion.errands import Errands
-from memveil_retention._deletion.ledger import Ledger
+from memveil_retention._deletion.ledgers import Ledgers
 from memveil_retention._deletion.receipts import Receipts
 from memveil_retention._errors import Erased, MasterKeyError, NotRemembered, StoreError
 from memveil_retention._jobs import Jobs
+from memveil_retention._key_owners import KeyOwners
 from memveil_retention._keys.keyring import Keyring
 from memveil_retention._keys.master_key import MAKE_A_KEY, GivenKey, KeySource
 from memveil_retention._policy import Retention
 from memveil_retention._reports import Verification
 from memveil_retention._shelf import Shelf
 from memveil_retention._subject import Subject
+from memveil_retention._tables.copying import WorkingCopy, is_empty
 from memveil_retention._tables.data_store import DataStore
 from memveil_retention._tables.key_store import SubjectRows
-from memveil_retention._tables.location import Location, database_at, key_store_of, path_at
+from memveil_retention._tables.location import Location, databases_at, path_at
 from memveil_retention._tables.schema import subjects
 from memveil_retention._tables.thread_rows import CallLog, CheckpointRows
 from memveil_retention._tables.vectors import VectorRows
@@ -39,11 +39,14 @@ from memveil_retention._threads import Threads
 
 
 class Store:
-    """Safe for many threads and processes. Locks are taken in one order: shelf, key store, data store."""
+    """Safe for many threads and processes. Locks are taken in one order: shelf, key store, data store.
+
+    A store that is opened on a `WorkingCopy` has no ledger, and finishes no deletion by itself.
+    """
 
     def __init__(
         self,
-        location: Location,
+        location: Location | WorkingCopy,
         *,
         key: GivenKey = None,
         keystore: Location | None = None,
@@ -59,19 +62,22 @@ class Store:
         )
         self._clock = clock or (lambda: datetime.now(UTC))
         self.now()
-        self.keys, self.blobs = key_store_of(location, keystore), database_at(location, "data")
+        is_a_copy = isinstance(location, WorkingCopy)
+        self.keys, self.blobs = location if isinstance(location, WorkingCopy) else databases_at(location, keystore)
+        self.ledgers: Ledgers | None = None
         self.data, self.jobs, self.vectors = DataStore(self.blobs), Jobs(self), VectorRows(self.blobs)
         self.checkpoints, self.calls = CheckpointRows(self.blobs), CallLog(self.blobs)
         self.cache, self.threads, self.audit = Cache(), Threads(self), Audit(self)
         self.consent, self.errands = Consent(self, opt_in=opt_in), Errands(self)
         self.erasure, self.clearing, self.receipts = Erasure(self), Clearing(self), Receipts(self)
-        self.teams = Teams(self)
+        self.teams, self.key_owners = Teams(self), KeyOwners(self)
         with ExitStack() as on_failure:
             on_failure.callback(self.close)
             self._open(KeySource(key))
-            self.ledger = Ledger(default_ledger(self.keyring.store) if ledger is None else path_at(ledger))
-            self.clearing.check_ledger()
-            self.clearing.run()
+            if not is_a_copy:
+                self.ledgers = Ledgers(self.keys, self.keyring.store, None if ledger is None else path_at(ledger))
+                self.ledgers.keep_up(may_be_ahead=self.clearing.was_cut_short())
+                self.clearing.run()
             on_failure.pop_all()
 
     def _open(self, source: KeySource) -> None:
@@ -81,10 +87,14 @@ class Store:
                 f"server would lock out the others. Make one with: {MAKE_A_KEY}"
             )
         data_is_new, keys_are_new = self.blobs.is_new(), self.keys.is_new()
+        is_unfinished = not data_is_new and self.data.is_unfinished()
+        if is_unfinished and is_empty(self.keys):
+            raise StoreError(f"{self.blobs.name} is from a restore or a move that was cut short. Run that again.")
         if keys_are_new and not data_is_new:
             raise StoreError(f"{self.blobs.name} has no key store at {self.keys.name}. Put it back, or pass keystore=.")
         fresh = source.fresh() if keys_are_new else None  # before any folder is made
-        self.keys.create()
+        if keys_are_new:
+            self.keys.upgrade()
         with self.keys.write() as connection:
             self.keyring = Keyring(connection, source, fresh)
             if self.keyring.is_new:
@@ -95,11 +105,16 @@ class Store:
                 raise StoreError(
                     f"{self.keys.name} has no data at {self.blobs.name}. Put it back, or fix the location."
                 )
-        self.blobs.create()
+        if data_is_new:
+            self.blobs.upgrade()
         if not self.data.pair(self.keyring.store):
             raise StoreError(
                 f"{self.keys.name} belongs to another store than {self.blobs.name}. Pass its own keystore=."
             )
+        self.keys.upgrade()  # only now, so that a wrong key or a wrong pair changes nothing
+        self.blobs.upgrade()
+        if is_unfinished:
+            self.data.mark(is_unfinished=False)
 
     def now(self) -> datetime:
         now = self._clock() if callable(self._clock) else None
@@ -115,7 +130,9 @@ class Store:
         if subject := self.find(user):
             return subject
         with self.keys.write(self.keyring.digest("user", user)) as connection:
-            return self.keyring.find(connection, user) or self.keyring.create(connection, user)
+            if not (subject := self.keyring.find(connection, user)):
+                self.key_owners.name(connection, user, subject := self.keyring.create(connection, user))
+            return subject
 
     def to_remember(self, user: str) -> Subject:
         """As `find_or_create`, but raises `NotRemembered` and creates nothing if the user has not consented."""
@@ -196,6 +213,11 @@ class Store:
             progress(1)
         return Verification(self.audit.first_break(), tuple(sorted(unreadable)))
 
+    def keep_the_ledger_up(self) -> None:
+        """From time to time, since another process may have noted a deletion in a ledger of its own."""
+        if self.ledgers:
+            self.ledgers.keep_up()
+
     def close(self) -> None:
         self.cache.clear()
         self.keys.close()
@@ -203,7 +225,3 @@ class Store:
 
     def _shelf(self, subject: Subject) -> Shelf:
         return self.cache.get(subject.id, lambda: Shelf(subject, self.retention, self.now))
-
-
-def default_ledger(store: str) -> Path:
-    return user_state_path("memveil") / f"{store}.ledger"

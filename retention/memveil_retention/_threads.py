@@ -38,6 +38,7 @@ class Thread:
     used: datetime
     expired: bool
     ends: datetime | None = None
+    first_subject: str | None = None
 
     def seal(self, scrubbed: Scrubbed, place: str) -> bytes:
         """The gate for checkpoints: it takes only the scrubber's output."""
@@ -45,10 +46,13 @@ class Thread:
 
         if type(scrubbed) is not Scrubbed:
             raise TypeError("Only the scrubber's output can be stored.")
-        return self.key.seal(scrubbed.data, binding(self.store, self.subject, self.id, "thread", place))
+        return self.key.seal(scrubbed.data, self._bound_to(place))
 
     def open(self, sealed: bytes, place: str) -> bytes:
-        return self.key.open(sealed, binding(self.store, self.subject, self.id, "thread", place))
+        return self.key.open(sealed, self._bound_to(place))
+
+    def _bound_to(self, place: str) -> bytes:
+        return binding(self.store, self.first_subject or self.subject, self.id, "thread", place)
 
 
 class Threads:
@@ -92,6 +96,24 @@ class Threads:
                 return made
             store.audit.append(connection, "write", current, {"thread": 1})
         return Thread(subject.store, id_, name, subject.id, kind, key, now, expired=False)
+
+    def hand_over(self, thread: Thread, heir: Subject) -> None:
+        """Make a key owner's thread a user's, unless it has just passed to someone else."""
+        store, place = self._store, heir.place(thread.id, "thread")
+        with store.keys.write() as connection:
+            owner, current = (store.keyring.get(connection, id_) for id_ in (thread.subject, heir.id))
+            if owner and current:
+                passed = {
+                    "subject": heir.id,
+                    "first_subject": thread.first_subject or owner.id,
+                    "mark": heir.thread_mark(thread.name),
+                    "thread_key": current.user_key.wrap(thread.key, place),
+                    "name": thread.key.seal(thread.name.encode(errors="surrogatepass"), place),
+                }
+                still_theirs = update(threads).where(threads.c.id == thread.id, threads.c.subject == owner.id)
+                if connection.execute(still_theirs, passed).rowcount:
+                    store.key_owners.mark_as_mixed(connection, owner)
+                    store.audit.append(connection, "write", current, {"thread": 1})
 
     def touch(self, thread: Thread) -> None:
         if (now := self._store.now()) - thread.used >= TOUCH_EVERY:
@@ -146,4 +168,5 @@ class Threads:
             moment(row.used),
             expired,
             thread_ends(row, retention.thread),
+            row.first_subject,
         )

@@ -107,6 +107,29 @@ def test_another_users_memories_are_taken_only_when_named(memory, run, export):
     assert facts(memory.user("bob")) == ["Likes jazz"]
 
 
+@pytest.mark.parametrize(
+    ("namespaces", "position", "taken"),
+    [
+        ([["memories", "bob", "12"]], 2, None),
+        ([["memories", "bob", "12"], ["memories", "7", "bob"]], 2, ["Likes 1"]),
+        ([["memories", "acme", "bob"], ["memories", "acme", "eve"]], 2, ["Likes 0"]),
+        ([["bob", "eve"], ["eve", "bob"]], 0, ["Likes 0"]),
+    ],
+)
+def test_the_user_is_taken_from_one_position_of_a_namespace(memory, run, namespaces, position, taken):
+    export = [{"namespace": each, "value": {"text": f"Likes {at}"}} for at, each in enumerate(namespaces)]
+    assert "--user-position" in run("a.json", export, status=2).stderr
+    run("a.json", export, "--user-position", position, status=0 if taken else 2)
+    assert facts(memory.user("bob")) == (taken or [])
+
+
+def test_a_namespace_of_labels_and_one_id_needs_no_position(memory, run):
+    run(
+        "a.json", [{"namespace": ["app", name, "notes"], "value": {"text": f"Likes {name}"}} for name in ("bob", "tea")]
+    )
+    assert len(facts(memory.user("bob"))) == 1
+
+
 def test_a_store_item_keeps_its_other_fields(memory, run):
     run("a.json", [{"namespace": ["bob"], "value": {"content": "Likes tea", "allergy": "peanuts"}}])
     assert "peanuts" in exported(memory.user("bob"))

@@ -57,7 +57,7 @@ def test_show_search_forget_and_restore(alice):
     assert "\x1b" not in cli("search", "alice", "kiln").stdout
     hit = result("search", "alice", "kiln")[0]
     assert "Pass --yes" in cli("forget", "alice", hit["id"], status=2).stderr
-    assert result("forget", "alice", hit["id"], "--soft", "--yes")["deleted"]["journal"] == 1
+    assert result("forget", "alice", hit["id"], "--soft", "--yes")["deleted"]["journal"] == 2  # with its reply
     assert "kiln" not in exported(alice)
     assert result("restore", "alice")["restored"]["journal"] == 1
     assert result("forget", "alice", "--mentioning", "Ingrid", "--yes")["complete"]

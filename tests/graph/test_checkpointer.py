@@ -264,7 +264,8 @@ def test_deletion_reaches_the_inner_saver(memory, alice, saver, folder, delete):
     agent.say("I love jazz", thread="t")
     assert stored(saver, folder)
     receipt = delete(alice)
-    assert (receipt.complete, receipt.deleted["thread"], len(receipt.not_reached)) == (True, 1, 2)
+    assert (receipt.complete, receipt.deleted["thread"]) == (True, 1)
+    assert not any("saver" in each for each in receipt.not_reached)
     assert (stored(saver, folder), texts(agent.graph)) == (0, [])
 
 

@@ -16,7 +16,7 @@ from langgraph.graph import START, StateGraph
 from langgraph.types import Command, Send, interrupt
 from pydantic import BaseModel
 
-from memveil import Ollama, PrivacyWarning, Redactor
+from memveil import PrivacyWarning
 from support import Agent, Scripted, calling, config, on_disk, user_says
 
 PLACES = [
@@ -123,18 +123,27 @@ def test_what_teams_documents_and_cards_add_is_in_no_stream_checkpoint_file_or_l
     assert ([word for word in words if word in seen], on_disk(folder, words)) == ([], set())
 
 
-def test_our_own_model_calls_reach_no_callback_or_stream(open_memory, ollama_server):
+@pytest.mark.parametrize("as_the_apps_own", [False, True])
+def test_our_own_model_calls_reach_no_callback_or_stream(open_memory, as_the_apps_own):
+    """The control calls the same model from the same node, as an app would."""
+
     class Watcher(BaseCallbackHandler):
         calls = 0
 
-        def on_llm_start(self, *_, **__):
+        def on_chat_model_start(self, *_, **__):
             self.calls += 1
 
-    host, name = ollama_server
-    memory, watcher = open_memory(redactor=Redactor(ollama=Ollama(name, host=host))), Watcher()
-    agent = create_agent(Scripted(), middleware=[memory.middleware()])
-    streamed = [*agent.stream(user_says("Hello there"), config() | {"callbacks": [watcher]}, stream_mode="messages")]
-    assert (watcher.calls, [message.text for message, _ in streamed]) == (1, ["Done."])
+    model, watcher = Scripted(replies=['{"operations": []}'], prompts=[]), Watcher()
+    alice = open_memory(model=model).user("alice")
+    alice.record(["The kiln cracked."])
+
+    def node(_):
+        model.invoke("Hello") if as_the_apps_own else alice.consolidate()
+
+    graph = StateGraph(AgentState).add_node(node).add_edge(START, "node").compile()
+    streamed = [*graph.stream(user_says("Hello"), {"callbacks": [watcher]}, stream_mode="messages")]
+    assert model.prompts
+    assert (watcher.calls, len(streamed)) == (as_the_apps_own, as_the_apps_own)
 
 
 @pytest.mark.parametrize(("endpoint", "warnings"), [("https://traces.invalid", 1), ("http://127.0.0.1:1984", 0)])

@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph, add_messages
 
-from memveil import DetectorError, InputError, MemoryState, Redactor
+from memveil import DetectorError, InputError, MemoryState, PrivacyWarning, Redactor
 from support import Agent, config, exported, facts, journal
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*checkpointer")
@@ -190,7 +190,8 @@ def test_the_context_outranks_the_config_and_the_server_outranks_both(memory):
     graph = Agent(memory, context_schema=Context).graph
     graph.invoke(HELLO, config("claimed"), context=Context("context"))
     authenticated = {"configurable": {"langgraph_auth_user_id": "server", "user_id": "claimed"}}
-    graph.invoke(HELLO, authenticated, context=Context("context"))
+    with pytest.warns(PrivacyWarning, match="user_id differs"):
+        graph.invoke(HELLO, authenticated, context=Context("context"))
     assert [len(journal(memory.user(user))) for user in ["claimed", "context", "server"]] == [0, 2, 2]
 
 

@@ -1,5 +1,6 @@
 """The example app under the real `langgraph dev`."""
 
+import json
 import os
 import shutil
 import signal
@@ -20,7 +21,14 @@ from support import ROOT, facts, on_disk
 
 @pytest.fixture
 def app(tmp_path):
-    return shutil.copytree(ROOT / "examples" / "server", tmp_path / "app")
+    """With an auth handler that takes every caller for kim, unless they come as Studio or an API key does."""
+    app = shutil.copytree(ROOT / "examples" / "server", tmp_path / "app")
+    (app / "auth.py").write_text(
+        "from langgraph_sdk import Auth\nauth = Auth()\n@auth.authenticate\nasync def who(headers):\n    return 'kim'\n"
+    )
+    settings = json.loads((app / "langgraph.json").read_text())
+    (app / "langgraph.json").write_text(json.dumps(settings | {"auth": {"path": "./auth.py:auth"}}))
+    return app
 
 
 @pytest.fixture
@@ -50,7 +58,7 @@ def client(app):
 def test_it_remembers_scrubs_and_erases_under_the_server(client, app):
     def say(thread, text):
         turn = {"messages": [{"role": "user", "content": text}]}
-        return client.runs.wait(thread, "agent", input=turn, config={"configurable": {"user_id": "kim"}})["messages"]
+        return client.runs.wait(thread, "agent", input=turn, config={"configurable": {"user_id": "eve"}})["messages"]
 
     first, second = (client.threads.create()["thread_id"] for _ in range(2))
     say(first, "I prefer aisle seats. My card is 4111 1111 1111 1111")
@@ -63,3 +71,14 @@ def test_it_remembers_scrubs_and_erases_under_the_server(client, app):
         assert facts(memory.user("kim")) == ["I prefer aisle seats"]
         assert memory.user("kim").erase().deleted["thread"] == 2
     assert client.threads.get_history(first) == []
+    for user, text in [("ann", "I love jazz"), ("ben", "I love opera")]:  # as through one API key
+        client.runs.wait(
+            client.threads.create()["thread_id"],
+            "agent",
+            input={"messages": [{"role": "user", "content": text}]},
+            config={"configurable": {"user_id": user}},
+            headers={"x-auth-scheme": "langsmith"},
+        )
+    with Memory(app / "agent-memory") as memory:
+        assert memory._store.key_owners.includes("langgraph-studio-user")
+        assert [facts(memory.user(user)) for user in ("ann", "ben")] == [["I love jazz"], ["I love opera"]]

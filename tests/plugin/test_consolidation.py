@@ -211,3 +211,11 @@ def test_hiding_and_restoring_an_entry_leaves_one_summary_of_each_kind(alice):
         step()
     alice.consolidate()
     assert [len(summary.sources) for summary in alice.summaries()] == [len(entries)] * 2
+
+
+@pytest.mark.parametrize("second", ["I don't eat fish", "I don’t eat fish", "I donʼt eat fish", "I don't eat fish 🐟"])
+def test_typography_does_not_make_a_statement_pass_for_a_translation(alice, second):
+    for text in ["I don't eat raw fish", second]:
+        alice.record([text])
+        alice.consolidate()
+    assert len(facts(alice)) == 2

@@ -5,11 +5,13 @@ import time
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.embeddings import DeterministicFakeEmbedding
 from langchain_core.language_models import FakeListChatModel
 from langchain_core.runnables import RunnableLambda
 from langchain_ollama import ChatOllama
 
 from memveil import InputError, Ollama, Throttle
+from memveil_retention._record import Particulars
 from ollama_server import free_port
 from support import Scripted, calling, exported, facts, journal
 
@@ -205,3 +207,58 @@ def test_a_model_cannot_retire_a_fact_with_an_unrelated_quote(open_memory):
     alice.record(["I like jazz", "The lamp arrived"])
     assert alice.consolidate().dropped == 1
     assert facts(alice) == ["I like jazz"]
+
+
+def test_a_retirement_that_waited_for_leave_ends_its_fact_once_confirmed(open_memory):
+    model = Scripted(replies=[])
+    alice = open_memory(model=model, sensitive="ask").user("alice")
+    alice.confirm(alice.remember("I go to church on Sundays").id)
+    alice.consolidate()
+    alice.record([said := "Church on Sundays is over for me"])
+    model.replies[:] = [calling("operations", operations=[operation("retire", said, fact=1)])]
+    alice.consolidate()
+    assert facts(alice) == ["I go to church on Sundays"]
+    alice.confirm(alice.facts(pending=True)[0].id)
+    assert (alice.consolidate().error, facts(alice)) == (None, [])
+
+
+def test_a_stored_retirement_of_nothing_is_placed_so_that_consolidation_ends(alice):
+    alice._write_fact("The treatment is over", particulars=Particulars(retires=True))
+    assert (alice.consolidate().added, alice.consolidate().added) == (1, 0)
+
+
+def test_a_model_that_refuses_structured_output_when_called_is_asked_plainly_from_then_on(open_memory):
+    class Thinking(Scripted):
+        def bind_tools(self, tools, **options):
+            return RunnableLambda(lambda _: refused.append(1) or 1 / 0)
+
+    refused, said = [], ["Rooibos for me", "Polka for me"]
+    replies = [json.dumps({"operations": [operation("add", each, each)]}) for each in said]
+    alice = open_memory(model=Thinking(replies=replies)).user("alice")
+    for each in said:
+        alice.record([each])
+        assert alice.consolidate().error is None
+    assert (facts(alice), refused) == (said, [1])
+
+
+@pytest.mark.parametrize(
+    "ending", [{"finish_reason": "length"}, {"stop_reason": "max_tokens"}, {"finish_reason": "stop"}]
+)
+def test_a_reply_that_was_cut_at_its_limit_is_not_taken(open_memory, ending):
+    reply = calling("operations", operations=[operation("add", "Rooibos for me", "I drink rooibos")])
+    alice = open_memory(model=Scripted(replies=[reply.model_copy(update={"response_metadata": ending})])).user("alice")
+    alice.record(["Rooibos for me"])
+    is_whole = "stop" in ending.values()
+    assert ("length limit" in str(alice.consolidate().error), bool(facts(alice))) == (not is_whole, is_whole)
+
+
+def test_an_embedder_gets_ten_texts_at_most(open_memory):
+    class Small(DeterministicFakeEmbedding):
+        def embed_documents(self, texts):
+            sizes.append(len(texts))
+            return super().embed_documents(texts)
+
+    sizes, alice = [], open_memory(embedder=Small(size=16)).user("alice")
+    alice.record([f"Firing number {number}" for number in range(30)])
+    assert alice.recall("firing")
+    assert (max(sizes), sum(sizes) > 30) == (10, True)

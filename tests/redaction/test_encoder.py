@@ -72,3 +72,15 @@ Redactor().find("Hello")
 """
     env = {name: value for name, value in os.environ.items() if name != "ORT_DISABLE_TELEMETRY"}
     assert in_new_process(code, env=env).split() == ["1"]
+
+
+def test_a_model_uses_no_more_threads_than_the_process_may_have_cores():
+    code = """
+import os
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+os.cpu_count = lambda: 64
+from memveil_redaction._encoder import ENTITY_MODEL
+from memveil_redaction._encoder.tagger import Tagger
+print(Tagger.load(ENTITY_MODEL)._session.get_session_options().intra_op_num_threads)
+"""
+    assert in_new_process(code).strip() == "1"

@@ -2,6 +2,7 @@ import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import ollama
 import pytest
 
 from memveil import DetectorError, InputError, Ollama, Redactor
@@ -137,3 +138,12 @@ def test_a_proxy_variable_is_ignored(mock, monkeypatch):
     monkeypatch.setenv("NO_PROXY", "")
     mock.redactor().find(TEXT)
     assert len(mock.read) == 1
+
+
+@pytest.mark.parametrize("context", [3000, 6000])
+def test_a_model_that_the_app_chats_with_is_not_loaded_anew(ollama_server, context):
+    host, model = ollama_server
+    client = ollama.Client(host)
+    client.chat(model, [{"role": "user", "content": "Hi"}], options={"num_ctx": context, "num_predict": 1})
+    Redactor(entity_model=None, ollama=Ollama(model, host=host, optional=True)).find("This is Anna Berg.")
+    assert [each.context_length for each in client.ps().models] == [context]

@@ -9,6 +9,7 @@ import sys
 import traceback
 from pathlib import Path
 
+import psycopg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -18,9 +19,8 @@ from langgraph.store.postgres import PostgresStore
 from sqlalchemy import event
 
 from memveil import MasterKeyError, Memory, MemveilError, StoreError
-from memveil_retention._tables import postgres as server_module
 from ollama_server import free_port
-from postgres_server import Server
+from postgres_server import Server, pooler
 from support import ROOT, Agent, cli, config, facts, journal, user_says
 
 pytestmark = pytest.mark.postgresql
@@ -94,6 +94,60 @@ def test_a_password_is_in_no_error(postgres, address):
     assert "hunter2" not in "".join(traceback.format_exception(raised.value))
 
 
+@pytest.mark.parametrize(
+    "address",
+    [
+        "postgresql+asyncpg://{login}@127.0.0.1:{port}/{name}?ssl=disable&prepared_statement_cache_size=0",
+        "postgresql+psycopg2://{login}@127.0.0.1:{port}/{name}",
+        "postgres://{login}@127.0.0.1:{closed},127.0.0.1:{port}/{name}",
+        "postgresql://{login}@/{name}?host=127.0.0.1:{closed}&host=127.0.0.1:{port}",
+        "postgresql://{login}@/{name}?host={folder}&port={port}",
+        "postgresql://{login}@{quoted}:{port}/{name}",
+        "postgresql://{login}@127.0.0.1:{port}/{name}?options=-csearch_path%3Dapp%20-cstatement_timeout%3D9s",
+    ],
+)
+def test_the_addresses_that_apps_have(open_memory, alice, place, address):
+    server, name = place.server, place.location.rpartition("/")[2]
+    parts = {"login": f"memveil:{server.password}", "port": server.port, "closed": free_port(), "name": name}
+    location = address.format(**parts, folder=server.folder, quoted=str(server.folder).replace("/", "%2F"))
+    open_memory(location=location).user("alice").record(["one"])
+    assert journal(alice) == ["one"]
+
+
+def test_behind_pgbouncer_in_transaction_mode_the_apps_session_is_left_alone(open_memory, place):
+    def session():
+        with psycopg.connect(url, autocommit=True) as app:
+            settings = app.execute("SELECT name, setting FROM pg_settings WHERE name != 'application_name'").fetchall()
+            return settings, app.execute("SELECT name FROM pg_prepared_statements").fetchall()
+
+    with pooler(place.server, place.location) as url:  # with one connection for each store, which all share
+        before, memory = session(), open_memory(location=url)
+        agent = Agent(memory, memory.checkpointer())
+        for number in range(8):
+            agent.say(f"I love jazz number {number}", thread="t")
+        memory.user("alice").consolidate()
+        assert "jazz" in agent.say("Hello")
+        assert memory.user("alice").erase().complete
+        memory.close()
+        assert session() == before
+        with psycopg.connect(url, autocommit=True) as careless:
+            careless.execute("SET search_path = elsewhere")
+        assert session() != before
+
+
+def test_an_erasure_outlasts_a_crash_of_a_server_that_commits_lazily(open_memory):
+    with Server(synchronous_commit="off", wal_writer_delay="10s", bgwriter_lru_maxpages=0) as server:
+        alice = open_memory(location=server.url(), embedder=False, background=False).user("alice")
+        alice.record(["one"])
+        server.query("CREATE TABLE control (n int)")
+        server.query("CHECKPOINT")
+        assert alice.erase().complete
+        server.query("INSERT INTO control VALUES (1)")
+        server.stop()
+        server.start()
+        assert (journal(alice), server.query("SELECT * FROM control")) == ([], [])
+
+
 def test_dead_connections_are_replaced_unseen(memory, alice, place):
     alice.record(["one"])
     alice.recall("one")
@@ -116,9 +170,8 @@ def test_with_the_key_store_down_errors_are_clear_and_it_recovers(open_memory):
         assert journal(alice) == ["one", "two"]
 
 
-def test_a_lock_times_out_and_holds_up_no_other_user(open_memory, monkeypatch):
-    monkeypatch.setitem(server_module._SESSION, "lock_timeout", "200ms")
-    holder, memory = open_memory(), open_memory()
+def test_a_lock_times_out_and_holds_up_no_other_user(open_memory, place):
+    holder, memory = open_memory(), open_memory(location=f"{place.location}?options=-c%20lock_timeout%3D200ms")
     with holder._store.change(holder._store.find_or_create("alice")):
         assert memory.user("bob").record(["one"])
         with pytest.raises(StoreError, match="lock timeout"):
@@ -141,15 +194,17 @@ def test_a_turn_scans_no_table(memory):
     agent.say("Tea?", thread="t")
     assert len(statements) > 10
     for statement, (database, parameters) in list(statements.items()):
-        with database.read() as connection:
+        with database.snapshot() as connection:
+            connection.exec_driver_sql("SET LOCAL enable_seqscan = off")  # these tables are small enough to scan
             plan = str(connection.exec_driver_sql(f"EXPLAIN {statement}", parameters).all())
-        is_of_one_row = any(f"FROM {table}" in statement for table in ("keyring", "spaces"))
+        is_of_one_row = any(f".{table}" in statement for table in ("keyring", "spaces"))
         assert is_of_one_row or ("Seq Scan" not in plan and "Index Cond" in plan), statement
 
 
 def test_the_migrations_make_the_schema(memory):
     for database in (memory._store.keys, memory._store.blobs):
-        with database.read() as connection:
+        with database.snapshot() as connection:
+            connection.exec_driver_sql(f"SET LOCAL search_path = memveil_{database.part}")
             connection.dialect.default_schema_name = f"memveil_{database.part}"
             context = MigrationContext.configure(connection, opts={"version_table": f"{database.part}_format"})
             assert compare_metadata(context, database.tables) == []

@@ -1,6 +1,7 @@
 """`memveil doctor`: what is wrong with a setup, and what to do about it."""
 
 import os
+import shlex
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
@@ -29,9 +30,12 @@ def doctor(
     ledger: Ledger = None,
     app: App = None,
     retry_parked: Annotated[bool, typer.Option("--retry-parked", help="Queue the parked jobs again.")] = False,
+    retire_ledgers: Annotated[
+        bool, typer.Option("--retire-ledgers", help="Stop expecting the ledgers that are out of reach from here.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Check the key, permissions, models, Ollama and parked jobs, and name each remedy."""
+    """Check the key, permissions, ledger, models, Ollama and parked jobs, and name each remedy."""
     findings, memory = [], None
     with ExitStack() as stack:
         try:
@@ -39,6 +43,8 @@ def doctor(
             findings += [
                 _Finding("store and key", True, "The key opens the store."),
                 *_files(memory),
+                _ledger(memory, retire_ledgers),
+                *_pooled(memory),
                 _jobs(memory, retry_parked),
             ]
         except MemveilError as error:
@@ -51,15 +57,40 @@ def doctor(
 
 def _files(memory: Memory) -> Iterator[_Finding]:
     store = memory._store
-    paths = [Path(each.name) for each in (store.keys, store.blobs) if not each.is_a_server] + [store.ledger.path]
+    paths = [Path(each.name) for each in (store.keys, store.blobs) if not each.is_a_server]
+    paths += [store.ledgers.own.path] if store.ledgers else []
     paths += user_config_path("memveil").glob("*.key") if store.keyring.source.uses_files else []
     loose = [p for p in paths if os.name == "posix" and p.exists() and p.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO)]
     yield from (_Finding("permissions", False, f"Others may use {path}. Run: chmod 600 '{path}'") for path in loose)
     if not loose:
         yield _Finding("permissions", True, "Only their owner may use the files.")
-    works = os.access(store.ledger.path, os.W_OK)
-    remedy = "" if works else " can't be written, so a restore would be refused. Name another with --ledger and ledger="
-    yield _Finding("ledger", works, f"{store.ledger.path}{remedy}")
+
+
+def _ledger(memory: Memory, retire: bool) -> _Finding:
+    ledgers = memory._store.ledgers
+    assert ledgers
+    if retire:
+        ledgers.retire_others()
+    path, (has_a_gap, others) = ledgers.own.path, ledgers.standing()
+    if not os.access(path, os.W_OK):
+        problem = "can't be written, so a restore would be refused. Name another with --ledger and ledger="
+    elif others:
+        problem = (
+            f"is one of several: the store has also had {', '.join(others)}. Give every process one ledger=. If the "
+            "others are lost or no longer in use, run `memveil doctor --retire-ledgers`, then `memveil backup`."
+        )
+    elif has_a_gap:
+        problem = "began anew or lacks some deletions, so it can't restore earlier backups. Run `memveil backup`."
+    else:
+        return _Finding("ledger", True, str(path))
+    return _Finding("ledger", False, f"{path} {problem}")
+
+
+def _pooled(memory: Memory) -> Iterator[_Finding]:
+    for each in memory._store.key_owners.pooled():
+        whose = "End users may share" if each.is_mixed else "Runs that name no user_id share"
+        remedy = f"No user's erasure reaches it. To delete it, run: memveil erase {shlex.quote(each.identity)}"
+        yield _Finding("pooled memory", not each.is_mixed, f"{whose} the memory of the server's API key. {remedy}")
 
 
 def _jobs(memory: Memory, retry: bool) -> _Finding:

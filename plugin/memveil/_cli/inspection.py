@@ -98,7 +98,7 @@ def report(
     from memveil._review.report import as_html, gather
 
     with progress("Users, twice") as advance:
-        found = gather(memory._store, advance)
+        found = gather(memory._store, memory._settings.redactor, advance)
     if out:
         out.write_text(as_html(found), encoding="utf-8")
         say(f"Wrote {out}.")

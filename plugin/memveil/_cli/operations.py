@@ -105,7 +105,9 @@ def backup(
     """Copy the live store."""
     with progress("Copying"):
         memory.backup(data=data, keys=keys)
-    show({"data": str(data), "keys": str(keys), "ledger_needed_to_restore": str(memory._store.ledger.path)}, as_json)
+    assert memory._store.ledgers
+    ledger = memory._store.ledgers.own.path
+    show({"data": str(data), "keys": str(keys), "ledger_needed_to_restore": str(ledger)}, as_json)
 
 
 def restore_backup(

@@ -101,12 +101,16 @@ def import_(
     user: UserId,
     source: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of memory files, or one file.")],
     from_user: Annotated[str | None, typer.Option(help="Their id in the export, if it is another.")] = None,
+    user_position: Annotated[
+        int | None, typer.Option(min=0, help="Where the user is in a store's namespaces, counted from 0.")
+    ] = None,
     as_user: Annotated[bool, typer.Option("--as-user", help="Take another agent's facts as the user's word.")] = False,
     as_json: Json = False,
 ) -> None:
     """Redact and add an export of ours, another agent's Markdown, or a Mem0 or LangGraph store export."""
     from memveil._files import sources
-    from memveil._files.importing import Importer, belonging_to
+    from memveil._files.importing import Importer
+    from memveil._files.owners import belonging_to
     from memveil_redaction._engine import MOST_CHARACTERS
     from memveil_retention._errors import Erased
 
@@ -115,7 +119,7 @@ def import_(
     problems = [each for each in read if isinstance(each, sources.Problem)]
     notes = [each for each in read if isinstance(each, sources.Note) and each.text.strip()]
     problems += [sources.Problem(n.place, "It is too long. Split it.") for n in notes if len(n.text) > MOST_CHARACTERS]
-    theirs = belonging_to(notes, from_user or user, is_named=bool(from_user))
+    theirs = belonging_to(notes, from_user or user, user_position, is_named=bool(from_user))
     chosen = [replace(n, by_agent=n.by_agent and not as_user) for n in theirs if len(n.text) <= MOST_CHARACTERS]
     counts = Counter(entries=0, facts=0, already_there=0)
     try:
@@ -155,9 +159,12 @@ def forget(
         raise InputError("Name one of: a record's id, --thread, --layer, --mentioning, or --since and --before.")
     person, subject = known_user(memory, user), memory._store.find(user)
     assert subject
-    destroyed, revised, threads = person._deletion.preview(
+    destroyed, revised, threads, possible = person._deletion.preview(
         subject, Selection(record, thread, layer, between, mentioning)
     )
+    if possible:
+        say(f"These {len(possible)} record(s) are possible matches, and stay. Forget any of them by its id:")
+        say("\n".join(f"  {r.header.layer:8} {r.id} {inert(r.content.text.text[:200])}" for r in possible))
     counts = Counter[str](each.header.layer for each in destroyed if each.header.layer != "placeholder")
     if not (going := {**counts, **+Counter({"thread": threads, "shortened entry": len(revised)})}):
         say("memveil: nothing of this user's matches, so nothing was deleted.")

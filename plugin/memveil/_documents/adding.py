@@ -16,6 +16,7 @@ from memveil._languages import CUES
 from memveil._languages.labels import label
 from memveil._progress import progress
 from memveil._requests.forgetting import forget_replies_to
+from memveil._requests.meaning import Meaning
 from memveil._results import StoredDocument
 from memveil._settings import Settings
 from memveil_redaction import Detector, InputError, Redacted
@@ -101,7 +102,7 @@ def write(
         if old:
             change.touch(old)
             change.soft = shelf.subject.on_hold
-            forget_replies_to(change, version.drops(shelf, scope))
+            forget_replies_to(change, Meaning(), version.drops(shelf, scope))
             change.destroy([each.id for each in earlier])
         change.await_consolidation()
     if old:

@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from memveil._facts.contacts import supersedes
 from memveil._facts.merge import Statement
-from memveil._facts.reading import Contact, Word, group_of, is_in_glossary, is_number, listed, plain
+from memveil._facts.reading import Contact, Word, group_of, is_in_glossary, is_latin, is_number, listed, plain
 from memveil._languages import CUES
 
 Likeness = Callable[[str, str], float]
@@ -86,7 +86,7 @@ class _Pair:
 
     @property
     def is_one_script(self) -> bool:
-        return self.new.text.isascii() == self.old.text.isascii()
+        return is_latin(self.new.text) == is_latin(self.old.text)
 
     @property
     def is_one_kind(self) -> bool:
@@ -204,9 +204,11 @@ def _revises(pair: _Pair) -> bool:
         if ours.changes:
             return bool(pair.shared) and pair.alike >= (_WITH_SOME_WORDS if all(others) else _REVISION)
         return is_slot and not (any(others) if "number" in pair.clash else all(others))
-    if ours.changes and all(e.record.content.kind == "business" and CUES.cue("is_a").match(e.text) for e in (new, old)):
+    if ours.changes and all(
+        e.record.content.kind == "business" and CUES.cue("is_a").match(plain(e.text)) for e in (new, old)
+    ):
         return bool(first.own and second.own)
-    is_a_taste = new.record.content.kind == "preference" and not CUES.cue("choice").search(new.text)
+    is_a_taste = new.record.content.kind == "preference" and not CUES.cue("choice").search(plain(new.text))
     swaps = pair.is_substitution or (not pair.shared and len(first.own) == len(second.own) == 1)
     is_anchored = len(pair.shared) > 1 or (pair.shared and new.record.content.kind == old.record.content.kind == "rule")
     return ours.changes and swaps and not is_a_taste and pair.alike >= (_REVISION if is_anchored else _WITH_MOST_WORDS)
@@ -237,7 +239,7 @@ def _align(first: Sequence[Word], second: Sequence[Word], likeness: Likeness) ->
     loose = [[w for w in words if w.term not in shared and not _sort_of(w.term)] for words in (first, second)]
     for one in loose[0]:
         for other in loose[1]:
-            one_script = one.written.isascii() == other.written.isascii()
+            one_script = is_latin(one.written) == is_latin(other.written)
             if (one_script and (one.is_name or other.is_name)) or min(len(one.written), len(other.written)) < 2:
                 continue
             needed = _SAME_WORD if one_script else _TRANSLATED_WORD
@@ -250,7 +252,7 @@ def _align(first: Sequence[Word], second: Sequence[Word], likeness: Likeness) ->
 
 def _narrows(statement: Statement, side: _Side) -> bool:
     """As "green" does in "I like green tea"."""
-    text = statement.text.casefold().replace("-", " ")
+    text = plain(statement.text).casefold().replace("-", " ")
     pairs = zip(side.words, side.matches, side.words[1:], side.matches[1:], strict=False)
     return any(
         not match and noun_match and noun.term not in listed("frames") and f"{word.written} {noun.written}" in text

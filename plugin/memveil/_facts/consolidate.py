@@ -144,6 +144,9 @@ class _Batch:
         cards = filling.propose(self.said, self.shelf, settings)
         found = _Found(self, settings, proposals)
         settlement = settle(self.settled, [*self.unsettled, *found.statements], self.likeness, found.aims)
+        for ending in found.pending_ends:  # each is tied to its fact now, while the model's aim is known
+            place = settle(self.settled, [ending], self.likeness, found.aims).places.get(ending.id)
+            settlement.places |= {ending.id: place} if place else {}
 
         with store.change(self.subject, "consolidate") as change:
             current = change.shelf.subject
@@ -171,6 +174,7 @@ class _Found:
     def __init__(self, batch: _Batch, settings: Settings, proposals: Sequence[Proposal | None]) -> None:
         self.drafts: list[tuple[Draft, Record]] = []
         self.statements: list[Statement] = []
+        self.pending_ends: list[Statement] = []  # retirements that wait for the user's leave
         self.aims: dict[str, tuple[str, Relation]] = {}
         self.dropped = 0
         self.redaction: Redaction | None = None
@@ -202,7 +206,10 @@ class _Found:
         if not twin:
             self.drafts.append((draft, entry))
             self._stated[entry.id].append(statement)
-            self.statements += [statement] if draft.status != "pending" else []
+            if draft.status != "pending":
+                self.statements.append(statement)
+            elif draft.particulars.retires:
+                self.pending_ends.append(statement)
         if proposal.fact:
             relation = Relation.SAME if proposal.operation == "confirm" else Relation.REPLACES
             self.aims[(twin or statement).id] = proposal.fact.statements[0].id, relation

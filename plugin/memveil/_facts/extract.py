@@ -23,7 +23,7 @@ _NOT_THEIR_WORDS = re.compile(
 _SENTENCE = re.compile(r"(?:[^.!?。\n]|\.(?=\w)|!(?=\d)|(?<=\b[A-Z][a-z])\.|(?<=\bMrs)\.|(?<=\.\w)\.)+[?]?")
 _BULLET = r"[\s\"*•·-]|\d{1,2}\) "
 _ITEM = re.compile(r"[*•·-]|\d{1,2}[)、]")
-_STRAIGHT = str.maketrans("‘’“”", "''\"\"")
+_STRAIGHT = str.maketrans(dict.fromkeys("‘’‛ʼ´′", "'") | dict.fromkeys("“”", '"') | dict.fromkeys("‐‑", "-"))
 
 
 @dataclass(frozen=True)

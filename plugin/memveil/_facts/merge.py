@@ -59,6 +59,11 @@ class Statement:
         return self.record.header.restates is not None
 
     @property
+    def is_stored(self) -> bool:
+        """If it is, consolidation must place it, or would find it waiting for ever."""
+        return bool(self.record.header.blob)
+
+    @property
     def voice(self) -> tuple[str | None, bool]:
         """Statements merge only within a scope, and the agent's never with the user's."""
         return self.record.content.scope, self.record.content.particulars.by_agent

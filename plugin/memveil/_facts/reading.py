@@ -22,6 +22,7 @@ _PIECE = re.compile(
     rf"(?P<value>\[[A-Z][A-Z0-9_]*\])|(?P<number>\d+(?:,\d{{3}})*(?:\.\d+)?)(?::00|st\b|nd\b|rd\b|th\b)?"
     rf"|(?P<han>[{HAN}]+)|[^\W_{HAN}]+[+#]*"
 )
+_OTHER_SCRIPT = re.compile(r"(?![\x00-\u036f\u1e00-\u1eff\uff21-\uff5a])[^\W\d_]")
 _CONTACT = re.compile(r"(\[(ADDRESS|EMAIL|PHONE)_\d+\])")
 _NUMERAL = rf"(?:[{CHINESE}]{{2,}}|[{CHINESE[2:]}](?=[个岁点天元块号月年人次句只位码]))"
 
@@ -117,6 +118,11 @@ def plain(text: str) -> str:
     return narrow(text) if text.isascii() else chinese.simplified(narrow(text))
 
 
+def is_latin(text: str) -> bool:
+    """Whether it has no letter of another script. Accents, curly quotes and emoji change nothing."""
+    return not _OTHER_SCRIPT.search(text)
+
+
 def tags_of(text: str) -> tuple[str, ...]:
     return tuple(tag for tag in TAGS if CUES.cue(f"sensitive_{tag}").search(text))
 
@@ -126,7 +132,7 @@ def words_in(text: str) -> Iterator[Word]:
     for start, written, term in _pieces(text):
         if written not in CUES.words("stop_words") and (term := _glossary().get(term, term)) not in _light():
             before = text[max(start - 16, 0) : start]
-            is_name = (start > 0 and text[start].isupper()) if written.isascii() else chinese.tag(written) in _NAME_TAGS
+            is_name = (start > 0 and text[start].isupper()) if is_latin(written) else chinese.tag(written) in _NAME_TAGS
             yield Word(term, written, bool(CUES.cue("joined").search(before)), is_name)
 
 
@@ -269,7 +275,7 @@ def _alternative(terms: frozenset[str], kind: str) -> tuple[Hashable, Hashable] 
 
 def _may_be_a_place(name: str) -> bool:
     """One can move to Linux, or live near the office."""
-    if name.isascii():
+    if is_latin(name):
         return name.lower() not in LEXICON.words("chat_words") | LEXICON.words("not_people")
     return not CUES.cue("lodging").search(name) and all(
         chinese.tag(word) in ("ns", "nrt", "nr") or word in "省市县区" for word in chinese.words(name)

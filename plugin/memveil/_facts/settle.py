@@ -63,7 +63,7 @@ class _Settler:
         if aim and aimed and is_near and _may_follow(aim[1], self._verdict(new, aimed)[0], new, aimed):
             verdicts = [(aimed, aim[1], aimed.holds.version if aim[1] is Relation.SAME else new.id)]
         related = [each for each in verdicts if each[1] in (Relation.SAME, Relation.REPLACES)]
-        if not related and new.record.content.particulars.retires:
+        if not related and new.record.content.particulars.retires and not new.is_stored:
             self.settlement.counts["dropped"] += 1
             return None
         if not related:

@@ -15,7 +15,7 @@ from memveil._facts.writing import LONGEST_FACT
 from memveil._files.sources import Note
 from memveil._recall.values import vaulted
 from memveil._settings import Settings
-from memveil_redaction import InputError, Redacted
+from memveil_redaction import Redacted
 from memveil_redaction._engine import MODELS, Passage, Redaction
 from memveil_redaction._redacted import Placeholder
 from memveil_retention._gate import Draft, Origin
@@ -27,19 +27,6 @@ if TYPE_CHECKING:
     from memveil_retention._store import Store
 
 _BATCH = 50
-
-
-def belonging_to(notes: Sequence[Note], owner: str, *, is_named: bool) -> list[Note]:
-    """An export may hold many users, and one must never get another's."""
-    owners = {note.owners for note in notes if note.owners}
-    if any(owner in each for each in owners):
-        return [note for note in notes if not note.owners or owner in note.owners]
-    if owner != "*" and (owners or is_named):
-        raise InputError(
-            "This user is not among those that the export names. Name their id in it with --from-user, "
-            "or pass --from-user '*' if all of it is theirs. Nothing was imported."
-        )
-    return list(notes)
 
 
 class Importer:

@@ -51,7 +51,8 @@ class Note:
     kind: str | None = None
     by_agent: bool = True
     until: datetime | None = None
-    owners: tuple[str, ...] = field(default=(), repr=False)  # its user id, or its namespace
+    owner: str | None = field(default=None, repr=False)
+    namespace: tuple[str, ...] = field(default=(), repr=False)
     as_exported: str = field(default="", repr=False)  # its id and its text, before kept values went back
 
 
@@ -226,7 +227,6 @@ def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Note:
         raise ValueError
     role = _ROLES.get(str(row.get("role")).lower()) if "memory" not in row else None
     namespace = row.get("namespace") or ()
-    owners = namespace.split(".") if isinstance(namespace, str) else namespace
     return Note(
         place,
         text,
@@ -236,7 +236,8 @@ def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Note:
         kind=row.get("kind") if row.get("kind") in SECTIONS else None,
         by_agent=row.get("by") != "user",
         until=_moment(row.get("until")),
-        owners=(owner,) if (owner := _owner_in(row)) else tuple(map(str, owners)),
+        owner=_owner_in(row),
+        namespace=tuple(map(str, namespace.split(".") if isinstance(namespace, str) else namespace)),
         as_exported=str(row.get("as_exported", "")),
     )
 

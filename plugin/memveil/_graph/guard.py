@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -11,10 +12,13 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolCall, ToolMessag
 from langgraph.errors import GraphBubbleUp
 from langgraph.types import interrupt
 
+from memveil._graph.conversation import Conversation
 from memveil._graph.requests import is_yes
-from memveil._graph.runs import Run, Runs
+from memveil._graph.runs import Runs
+from memveil._graph.state import earlier_ids_in, messages_in
 from memveil._journal.messages import to_json
 from memveil._settings import Retry, Settings
+from memveil_redaction import InputError
 
 if TYPE_CHECKING:
     from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -45,10 +49,11 @@ class UnfinishedCall:
 
 
 class Guard:
-    def __init__(self, store: Store, settings: Settings, runs: Runs) -> None:
+    def __init__(self, store: Store, settings: Settings, runs: Runs, conversation: Conversation) -> None:
         self._store = store
         self._settings = settings
         self._runs = runs
+        self._conversation = conversation
 
     def unfinished(self, messages: Sequence[BaseMessage]) -> list[UnfinishedCall]:
         open_calls: dict[str | None, ToolCall] = {}
@@ -92,6 +97,9 @@ class Guard:
     def _admit(self, request: ToolCallRequest) -> tuple[ToolMessage | None, Call | None]:
         """Return what to answer instead of running the tool, if anything, and the call as it was logged."""
         name, id_, arguments = request.tool_call["name"], request.tool_call["id"], request.tool_call["args"]
+        if ids := earlier_ids_in(request.state):  # a resumed run comes here before any summary can be made
+            with suppress(InputError):
+                self._conversation.note(ids, messages_in(request.state, self._settings.messages_key))
 
         def refuse(why: str) -> tuple[ToolMessage, None]:
             return ToolMessage(why, name=name, tool_call_id=id_, status="error"), None
@@ -119,7 +127,7 @@ class Guard:
     def _as_logged(self, request: ToolCallRequest) -> Call | None:
         from memveil_retention._tables.thread_rows import Call
 
-        held = self._runs.held(Run.current())
+        held = self._runs.held(self._runs.current())
         if not held or not held.thread or not self._store.threads.stands(held.thread):
             return None
         task, digest = getattr(request.runtime.execution_info, "task_id", ""), self._store.keyring.digest

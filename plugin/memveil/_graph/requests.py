@@ -10,7 +10,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.types import interrupt
 
 from memveil._facts.extract import narrow, own_words
-from memveil._graph.runs import Run, Runs
+from memveil._graph.runs import Runs
 from memveil._graph.turns import turn_start, users_words
 from memveil._journal.messages import role_of, text_of
 from memveil._languages import CUES
@@ -79,7 +79,7 @@ def erase_if_confirmed(store: Store, runs: Runs, messages: Sequence[BaseMessage]
     say = CUES.phrases(users_words(messages))
     if not is_yes(interrupt({"memveil": "erase", "question": say["erase_question"]})):
         return say["erase_declined"], None
-    run = Run.current()
+    run = runs.current()
     stop = any(CUES.cue("stop_request").search(clause) for clause in _clauses(messages))
     receipt = store.erasure.erase(runs.subject(run), run.user, stop=stop)
     told = say["erased" if receipt.complete else "partly_erased"]

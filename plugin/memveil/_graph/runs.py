@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 from langgraph.config import get_config
 
 from memveil._arguments import identifier
+from memveil._graph import internals
+from memveil._graph.cautions import Cautions
 from memveil_redaction import InputError
 from memveil_retention._errors import NotRemembered
 from memveil_retention._keys.cipher import new_id
@@ -26,55 +28,27 @@ NO_USER = (
     "This run names no user, and memory is never shared. Pass {'configurable': {'user_id': …}} as the config, "
     "or user_id in the runtime context."
 )
+_OUTRANKED = (
+    "A run's user_id differs from the user that the server authenticated, whose memory is used instead. If that "
+    "identity is a service and not a person, have the auth handler return the end user's."
+)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Run:
     """What a config says. A call from outside a running graph, such as `get_state`, has no `control`."""
 
     user: str | None = field(repr=False)
+    user_name: str | None = field(repr=False)  # on their messages, in a group chat
+    key_owner: str | None = field(repr=False)  # of the server's API key; no end user, but the default in Studio
     thread: str | None = field(repr=False)
     control: object | None  # the one object that LangGraph shares among a run's nodes, subgraphs and saver calls
     in_a_node: bool
     skips_memory: bool
 
-    @classmethod
-    def of(cls, configurable: Mapping[str, Any]) -> Run:
-        """The server's authenticated identity outranks the runtime context, and that outranks the config."""
-        runtime = configurable.get("__pregel_runtime")
-        server, context = getattr(runtime, "server_info", None), getattr(runtime, "context", None)
-
-        def in_context(name: str) -> Any:
-            return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
-
-        claims = [
-            (server.user.identity or None) if server and server.user is not None else None,
-            configurable.get("langgraph_auth_user_id") or None,
-            in_context("user_id"),
-            configurable.get("user_id"),
-        ]
-        user, thread = next((claim for claim in claims if claim is not None), None), configurable.get("thread_id")
-        return cls(
-            None if user is None else identifier(user, "user"),
-            None if thread is None else identifier(thread, "thread"),
-            getattr(runtime, "control", None),
-            "__pregel_scratchpad" in configurable,
-            bool(in_context("skip_memory") or configurable.get("skip_memory")),
-        )
-
-    @classmethod
-    def current_or_none(cls) -> Run | None:
-        try:
-            configurable = get_config().get("configurable", {})
-        except RuntimeError:
-            return None
-        return cls.of(configurable)
-
-    @classmethod
-    def current(cls) -> Run:
-        if run := cls.current_or_none():
-            return run
-        raise InputError("This works only inside a running graph. Outside one, use memory.user(id).")
+    @property
+    def user_or_key_owner(self) -> str | None:
+        return self.key_owner if self.user is None else self.user
 
 
 @dataclass(frozen=True)
@@ -93,6 +67,42 @@ class Runs:
         self._lock = threading.Lock()
         # A control can't be weakly referenced. Each is kept with its entry, so that its id is not reused.
         self._held: OrderedDict[int, tuple[object, Held]] = OrderedDict()
+        self.cautions = Cautions(store)
+
+    def of(self, configurable: Mapping[str, Any]) -> Run:
+        """A server's authenticated user outranks the runtime context, and that outranks the config."""
+        runtime = internals.runtime_in(configurable)
+        context = getattr(runtime, "context", None)
+
+        def in_context(name: str) -> Any:
+            return context.get(name) if isinstance(context, Mapping) else getattr(context, name, None)
+
+        def given(name: str) -> Any:
+            return configurable.get(name) if in_context(name) is None else in_context(name)
+
+        user, key_owner = self._who(given("user_id"), *internals.authenticated(configurable))
+        thread, name = configurable.get("thread_id"), given("user_name")
+        return Run(
+            user=user,
+            user_name=name if isinstance(name, str) and name else None,
+            key_owner=key_owner,
+            thread=None if thread is None else identifier(thread, "thread"),
+            control=getattr(runtime, "control", None),
+            in_a_node=internals.is_in_a_node(configurable),
+            skips_memory=bool(in_context("skip_memory") or configurable.get("skip_memory")),
+        )
+
+    def current_or_none(self) -> Run | None:
+        try:
+            configurable = get_config().get("configurable", {})
+        except RuntimeError:
+            return None
+        return self.of(configurable)
+
+    def current(self) -> Run:
+        if run := self.current_or_none():
+            return run
+        raise InputError("This works only inside a running graph. Outside one, use memory.user(id).")
 
     def held(self, run: Run) -> Held | None:
         with self._lock:
@@ -112,9 +122,9 @@ class Runs:
         """The run's subject, or None if it was erased during the run. One that names no user acts as the owner."""
         if held := self.held(run):
             return self._store.get(held.subject)
-        if run.user is None:
+        if (user := run.user_or_key_owner) is None:
             raise InputError(NO_USER)
-        subject = self._store.to_remember(run.user) if create else self._store.find(run.user)
+        subject = self._store.to_remember(user) if create else self._store.find(user)
         if subject:
             self.hold(run, Held(subject.id))
         return subject
@@ -127,6 +137,19 @@ class Runs:
         if subject and not self._store.consent.allows(subject.consents):
             raise NotRemembered
         return subject
+
+    def _who(self, named: Any, identity: str | None, is_a_key: bool) -> tuple[str | None, str | None]:
+        """The run's user, and the owner of its API key."""
+        if identity is None:
+            return None if named is None else identifier(named, "user"), None
+        identity, differs = identifier(identity, "user"), named is not None and str(named) != str(identity)
+        if is_a_key:
+            self._store.key_owners.note(identity)
+        if is_a_key or (differs and self._store.key_owners.includes(identity)):  # a cron run keeps only the id
+            return None if named is None else identifier(named, "user"), identity
+        if differs:
+            self.cautions.warn(_OUTRANKED)
+        return identity, None
 
 
 def _key(run: Run) -> int:

@@ -13,7 +13,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 
 from memveil import _items as items
 from memveil._arguments import identifier
-from memveil._graph.runs import Run, Runs
+from memveil._graph.runs import Runs
 from memveil._recall.corpus import ItemCorpus
 from memveil._recall.query import read_query
 from memveil._settings import Settings
@@ -60,7 +60,7 @@ class MemoryStore(BaseStore):
         user, labels = self._split(op.namespace)
         if not isinstance(op.value, Mapping | None):
             raise InputError("An item's value is a dict. Wrap anything else in one.")
-        ttl, run = _time_to_live(op.ttl), Run.current_or_none()
+        ttl, run = _time_to_live(op.ttl), self._runs.current_or_none()
         with suppress(Erased):
             if not (run and run.skips_memory and op.value is not None) and (
                 subject := self._subject(user, create=op.value is not None)
@@ -122,15 +122,15 @@ class MemoryStore(BaseStore):
                 *namespace[: self._position],
                 *namespace[self._position + 1 :],
             ]
-        if is_prefix and (run := Run.current_or_none()) and run.user is not None:
-            return run.user, list(namespace[: self._position])
+        if is_prefix and (run := self._runs.current_or_none()) and run.user_or_key_owner is not None:
+            return run.user_or_key_owner, list(namespace[: self._position])
         raise InputError(
             f"This namespace has no user at position {self._position}. Add the user's id there, or name another "
             "position with memory.store(user_position=…)."
         )
 
     def _subject(self, user: str, *, create: bool = False) -> Subject | None:
-        run = Run.current_or_none()
+        run = self._runs.current_or_none()
         if run and run.user == user:  # so that a run which began before an erasure writes nothing back
             return self._runs.subject(run, create=create)
         if run and run.user is None and (held := self._runs.held(run)) and not self._store.get(held.subject):

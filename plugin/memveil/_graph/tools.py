@@ -6,16 +6,15 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from langchain_core.messages import BaseMessage
 from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import ToolRuntime
 
 from memveil._facts.quotes import find_quote
 from memveil._facts.writing import LONGEST_FACT, write_quote
+from memveil._graph.conversation import Conversation
 from memveil._graph.requests import asks_to_erase, asks_to_forget, erase_if_confirmed
-from memveil._graph.runs import Run, Runs
+from memveil._graph.runs import Runs
 from memveil._graph.search_results import as_result
-from memveil._graph.state import messages_in
 from memveil._graph.turns import users_messages, users_words
 from memveil._languages import CUES
 from memveil._recall.query import read_query
@@ -24,23 +23,21 @@ from memveil._recall.search import search
 from memveil._recall.terms import terms_in, terms_of
 from memveil._requests.deletion import Deletion
 from memveil._requests.forgetting import forget_records, leave_nothing_of_the_turn
+from memveil._requests.meaning import Meaning
 from memveil_retention._change import Change
 from memveil_retention._errors import Erased, NotRemembered
 
 _MOST_HITS = 20
 
 
-def make_tools(deletion: Deletion, runs: Runs, *, documents: bool) -> list[BaseTool]:
+def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, documents: bool) -> list[BaseTool]:
     store, settings = deletion.store, deletion.settings
-
-    def conversation(runtime: ToolRuntime[Any, Any]) -> Sequence[BaseMessage]:
-        return messages_in(runtime.state, settings.messages_key)
 
     @tool
     def search_memory(query: str) -> str:
         """Search what this user said in earlier conversations. Give a question or a few keywords."""
         with suppress(NotRemembered):
-            if subject := runs.remembered(Run.current()):
+            if subject := runs.remembered(runs.current()):
                 return as_result(Reader(store, settings, Source(subject)).look_up(query))
         return as_result([])
 
@@ -48,19 +45,19 @@ def make_tools(deletion: Deletion, runs: Runs, *, documents: bool) -> list[BaseT
     def open_document(id: str, page: int = 0) -> str:
         """Open a document that memory lists, by its id. Page 0 is an overview; pages from 1 are its full text."""
         with suppress(NotRemembered):
-            if subject := runs.remembered(Run.current()):
+            if subject := runs.remembered(runs.current()):
                 return as_result(Reader(store, settings, Source(subject)).open(id.strip(), page))
         return as_result([])
 
     @tool
     def remember(quote: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Keep in memory something that the user stated, for later conversations. Quote the user's own words."""
-        found = find_quote(quote[:LONGEST_FACT], users_messages(conversation(runtime)))
+        found = find_quote(quote[:LONGEST_FACT], users_messages(conversation.whole(runtime.state)))
         if not found or max(len(quote), len(found.text)) > LONGEST_FACT:
             return "Not kept: the user did not say that. Quote a sentence of their own."
         if (handling := settings.handling(found.text)) == "drop":
             return "Not kept: this service does not keep such matters."
-        run = Run.current()
+        run = runs.current()
         with suppress(Erased):
             if subject := runs.remembered(run, create=True):
                 write_quote(store, settings, subject, found, run.thread)
@@ -70,21 +67,21 @@ def make_tools(deletion: Deletion, runs: Runs, *, documents: bool) -> list[BaseT
     @tool
     def forget_memory(what: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Permanently forget one thing, when the user asks for that. Describe it in the words they first used."""
-        if not asks_to_forget(conversation(runtime), what):
+        if not asks_to_forget(conversation.whole(runtime.state), what):
             return "Nothing was forgotten: the user has not asked for that in this turn."
-        run = Run.current()
+        run = runs.current()
 
-        def choose(change: Change, terms: list[str]) -> None:
+        def choose(change: Change, meaning: Meaning, terms: list[str]) -> None:
             query = read_query(what, change.shelf, settings)  # by keyword, since a near meaning is another thing
             matches = islice(search(change.shelf, query, settings.scope, layers=["journal", "fact"]), _MOST_HITS)
             texts = ((match, terms_of(match.record.content.text)) for match in matches)
             found = [match for match, its in texts if not query.terms.isdisjoint(its) and _covers(its, terms)]
             if best := next((match for match in found if match.fact), next(iter(found), None)):
-                forget_records(change, [best.record.id])
+                forget_records(change, meaning, [best.record.id])
             leave_nothing_of_the_turn(change, run.thread)
 
         subject = runs.subject(run)
-        widened = deletion.with_latest_turns(subject, partial(choose, terms=terms_in(what)))
+        widened = deletion.widened(subject, partial(choose, terms=terms_in(what)))
         receipt = store.erasure.forget(subject, run.user, widened)
         if not receipt.complete and not receipt.deleted:
             return "Nothing was forgotten: " + " ".join(receipt.kept)
@@ -99,9 +96,9 @@ def make_tools(deletion: Deletion, runs: Runs, *, documents: bool) -> list[BaseT
     @tool(response_format="content_and_artifact")
     def delete_everything(runtime: ToolRuntime[Any, Any]) -> tuple[str, Any]:
         """Permanently delete all that is remembered about this user, when they ask. It has them confirm."""
-        if not asks_to_erase(conversation(runtime)):
-            return CUES.phrases(users_words(conversation(runtime)))["erase_not_asked"], None
-        told, receipt = erase_if_confirmed(store, runs, conversation(runtime))
+        if not asks_to_erase(conversation.whole(runtime.state)):
+            return CUES.phrases(users_words(conversation.whole(runtime.state)))["erase_not_asked"], None
+        told, receipt = erase_if_confirmed(store, runs, conversation.whole(runtime.state))
         return told, receipt and receipt.to_dict()
 
     return [search_memory, remember, forget_memory, delete_everything, *[open_document] * documents]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from langchain_core.messages import BaseMessage
 
 from memveil._facts.quotes import Live
+from memveil._graph.state import MemoryIds
 from memveil._journal.messages import role_of, text_of
 
 ASKING = ("user", "relayed")
@@ -22,6 +23,12 @@ def turn_start(messages: Sequence[BaseMessage]) -> int:
         if role_of(messages[index]) in ASKING:
             start = index
     return start
+
+
+def of_the_turn(messages: Sequence[BaseMessage], ids: MemoryIds) -> Sequence[BaseMessage]:
+    """The messages from the start of the turn that `inject` made these ids for."""
+    start = index_after(messages, ids["after"])
+    return messages[turn_start(messages[: index_after(messages, ids["last"])]) if start is None else start :]
 
 
 def users_words(messages: Sequence[BaseMessage]) -> str:

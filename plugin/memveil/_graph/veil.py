@@ -14,9 +14,9 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.constants import TAG_NOSTREAM
 from pydantic import BaseModel
 
-from memveil._graph.runs import Run, Runs
+from memveil._graph.runs import Runs
 from memveil._graph.system import with_system_message
-from memveil._journal.messages import as_messages
+from memveil._journal.messages import as_messages, within_the_limit
 from memveil._recall.block import WITHHELD
 from memveil_redaction import Detector, InputError
 from memveil_redaction._detectors.custom import Values
@@ -50,6 +50,7 @@ class Veil:
     def cover(self, messages: Sequence[BaseMessage]) -> tuple[list[BaseMessage], dict[str, str]]:
         """Return the messages to send, and the value of each placeholder that was put in them."""
         fields: dict[Field, Any] = {}
+        messages = [*map(within_the_limit, messages)]
         for message in messages:
             _rewrite_message(message, lambda field: fields.setdefault(field, field.value))
         register, vault, used = self._what_is_known()
@@ -86,8 +87,10 @@ class Veil:
         return RunnableLambda(call, acall, name="veil")
 
     def _what_is_known(self) -> tuple[Register, Detector, Counter[str]]:
-        run = Run.current_or_none()
-        if not (subject := self._runs.subject(run) if run and (run.user or self._runs.held(run)) else None):
+        run = self._runs.current_or_none()
+        if not (
+            subject := self._runs.subject(run) if run and (run.user_or_key_owner or self._runs.held(run)) else None
+        ):
             return Register(), Values("vault", {}), Counter()
         with self._store.read(subject) as shelf:
             kept = {record.content.value: record.content.placeholder.type for record in shelf.vault.values()}

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage, convert_to_messages
 
 from memveil_redaction import InputError
-from memveil_redaction._engine import Passage, question_in
+from memveil_redaction._engine import MOST_CHARACTERS, Passage, question_in
 
 TOOL_EXCERPT_BYTES = 2048
 _SHORT_ANSWER = 200  # characters; such a reply is read together with the question before it
@@ -28,6 +28,9 @@ _ENCODED = re.compile(
     re.ASCII,
 )
 _RELAYED = {"memveil": "relayed"}
+_LEFT_OUT = f"(A message was left out here, since it is over the limit of {MOST_CHARACTERS:,} characters.)"
+
+Message = TypeVar("Message", bound=BaseMessage)
 
 
 @dataclass(frozen=True)
@@ -63,16 +66,37 @@ def relayed(message: str | HumanMessage) -> HumanMessage:
     message = HumanMessage(message) if isinstance(message, str) else message
     if not isinstance(message, HumanMessage):
         raise InputError("relayed() takes a str or a HumanMessage.")
+    return as_relayed(message)
+
+
+def as_relayed(message: Message) -> Message:
     return message.model_copy(update={"additional_kwargs": message.additional_kwargs | _RELAYED})
 
 
+def is_a_summary(message: BaseMessage) -> bool:
+    """One that middleware has put in the place of earlier messages."""
+    return message.additional_kwargs.get("lc_source") == "summarization"
+
+
+def is_too_long(message: BaseMessage) -> bool:
+    return len(text_of(message)) > MOST_CHARACTERS
+
+
+def within_the_limit(message: Message) -> Message:
+    """A note in the place of a message that is too long to be redacted, so that its thread can go on."""
+    return message.model_copy(update={"content": _LEFT_OUT}) if is_too_long(message) else message
+
+
 def role_of(message: BaseMessage) -> str:
-    if isinstance(message, HumanMessage):
-        return "relayed" if _RELAYED.items() <= message.additional_kwargs.items() else "user"
+    if isinstance(message, HumanMessage) or getattr(message, "role", None) in ("user", "human"):
+        marks = message.additional_kwargs
+        if is_a_summary(message):
+            return "system"
+        return "relayed" if "lc_source" in marks or _RELAYED.items() <= marks.items() else "user"
     if isinstance(message, AIMessage):
         return "assistant"
     if isinstance(message, ChatMessage):
-        return {"user": "user", "human": "user", "system": "system", "tool": "tool"}.get(message.role, "assistant")
+        return {"system": "system", "tool": "tool"}.get(message.role, "assistant")
     return "tool" if isinstance(message, ToolMessage) or message.type == "function" else "system"
 
 

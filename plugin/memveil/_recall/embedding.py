@@ -35,6 +35,7 @@ _NEAREST_PROBES = 3
 _SAME_SPACE = 0.97  # 8-bit arithmetic differs a little from one processor to another
 _LONGEST_TEXT = 4000
 _BATCH = 64
+_MOST_IN_A_CALL = 10  # some providers take no more
 
 
 class Embedding:
@@ -130,8 +131,10 @@ class Embedding:
             from memveil_redaction._encoder.sentences import SentenceModel
 
             return SentenceModel.load(SENTENCE_MODEL).embed(bare)
+        sent = [text.encode(errors="replace").decode() for text in bare]
         try:
-            vectors = np.array(embed([text.encode(errors="replace").decode() for text in bare]), np.float32)
+            calls = (embed(sent[at : at + _MOST_IN_A_CALL]) for at in range(0, len(sent), _MOST_IN_A_CALL))
+            vectors = np.array([vector for call in calls for vector in call], np.float32)
         except Exception as error:  # noqa: BLE001 - a provider may raise anything, and quote the text in it
             raise ModelError(f"embedder= failed ({type(error).__name__}). Check its provider, and try again.") from None
         if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.size or not np.isfinite(vectors).all():

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
 
 from memveil._arguments import identifier, is_a_span
-from memveil._requests import forgetting
+from memveil._requests import forgetting, references, remains
+from memveil._requests.meaning import Meaning
+from memveil._requests.mentions import Mention, Mentions
 from memveil._settings import Settings
 from memveil_redaction import InputError
 from memveil_retention._policy import LAYERS
 from memveil_retention._record import Record
+from memveil_retention._shelf import Shelf
 from memveil_retention._subject import Subject
 
 if TYPE_CHECKING:
@@ -22,8 +25,12 @@ if TYPE_CHECKING:
     from memveil_retention._deletion.erasure import Choose
     from memveil_retention._store import Store
 
-_LONGEST_REFERENCE = 200
 _HELD = "Replies that repeat it, in the journals of {} member(s) who are under a legal hold or could not be cleared."
+_UNSEARCHED = "The checkpoints of {} thread(s), in a saver that this process has not wrapped and can't search."
+_CANT_SEARCH = (
+    "{} of this user's threads are in the app's own saver, which can't be searched from here. Name the app's Memory "
+    "with --app my_app:memory, or first forget all their checkpoints with --layer thread. Nothing was deleted."
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +51,7 @@ class Deletion:
     savers: Savers
 
     def choice(self, subject: Subject | None, selection: Selection) -> Choose:
-        choose: Choose
+        choose: Callable[[Change, Meaning], None]
         match tuple(vars(selection).values()):
             case str(id_), None, None, None, None:
                 choose = partial(forgetting.forget_records, ids=[id_])
@@ -55,50 +62,79 @@ class Deletion:
             case None, None, None, (start, end), None if is_a_span((start, end)):
                 choose = partial(forgetting.forget_between, start=start, end=end)
             case None, None, None, None, str(value) if value.strip():
-                threads = self.savers.mentioning(subject, value) if subject else []
-                return partial(
-                    forgetting.forget_mentions, value=value, redactor=self.settings.redactor, threads=threads
-                )
+                return self._prepared(subject, self._mentions_of(subject, value))
             case _:
                 raise InputError(
                     f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(LAYERS)}), "
                     "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
                 )
-        return self.with_latest_turns(subject, choose)
+        return self.widened(subject, choose)
 
     def preview(self, subject: Subject, selection: Selection) -> Outcome:
+        """For the command line and the review page. They refuse a search that would pass over some threads."""
+        if selection.mentioning and (unsearched := self.savers.out_of_reach(subject)):
+            raise InputError(_CANT_SEARCH.format(len(unsearched)))
         return self.store.erasure.preview(subject, self.choice(subject, selection))
 
     def forget_replies(self, members: Sequence[Subject], doomed: Sequence[Record]) -> list[str]:
         """Those that repeat some of a team's records. Returns what could not be reached."""
         doomed, failed = [each for each in doomed if each.header.layer != "placeholder"], 0
         for member in members:
-            choose = self.with_latest_turns(member, partial(forgetting.forget_replies_to, doomed=doomed), doomed)
+            choose = self.widened(member, partial(forgetting.forget_replies_to, doomed=doomed), doomed)
             failed += not self.store.erasure.forget(member, None, choose).complete
         return [_HELD.format(failed)] * bool(failed)
 
-    def reference(self, given: str | None) -> str | None:
-        """A receipt outlives its user, so nothing in it may be theirs."""
-        if given is None:
-            return None
-        if not isinstance(given, str) or len(given) > _LONGEST_REFERENCE:
-            raise InputError(
-                f"reference= takes the app's name for the request, of up to {_LONGEST_REFERENCE} characters."
-            )
-        if any(span.type in ("EMAIL", "CARD", "SECRET") for span in self.settings.redactor.find_without_models(given)):
-            raise InputError(
-                "reference= is kept in the receipt, and this one holds an e-mail address, a card or a secret. "
-                "Pass a ticket's number instead. Nothing was deleted."
-            )
-        return given
+    def reference(self, given: str | None, user: str | None = None, value: str | None = None) -> str | None:
+        return references.checked(self.store, self.settings.redactor, given, user, value)
 
-    def with_latest_turns(self, subject: Subject | None, choose: Choose, more: Sequence[Record] = ()) -> Choose:
-        """Widen a choice to the threads whose latest turn repeats what it takes, or any of `more`."""
+    def widened(
+        self, subject: Subject | None, choose: Callable[[Change, Meaning], None], more: Sequence[Record] = ()
+    ) -> Choose:
+        """Also take the threads whose latest turn repeats what a choice takes, or any of `more`."""
         turns = self.savers.latest_turns(subject) if subject else []  # now, and not under the store's lock
+        of_teams = [each for shelf in self._teams(subject) for each in shelf.live("fact")]
 
-        def widened(change: Change) -> None:
-            choose(change)
+        def widened(change: Change, meaning: Meaning) -> None:
+            choose(change, meaning)
             if turns:
-                forgetting.forget_turns_repeating(change, turns, [*more, *change.outcome().destroyed])
+                forgetting.forget_turns_repeating(change, meaning, turns, [*more, *change.outcome().destroyed])
+            remains.note_the_same_words(change, meaning, of_teams)
 
-        return widened
+        return self._prepared(subject, widened)
+
+    def _mentions_of(self, subject: Subject | None, value: str) -> Callable[[Change, Meaning], None]:
+        redactor, threads, unsearched, of_teams = self.settings.redactor, [], [], list[Record]()
+        if subject:
+            with self.store.read(subject) as shelf:
+                in_words: Mention = Mentions(shelf, value, redactor).in_words
+            threads, unsearched = self.savers.mentioning(subject, in_words), self.savers.out_of_reach(subject)
+        for shelf in self._teams(subject):
+            of_teams += filter(Mentions(shelf, value, redactor).holds, shelf.live("fact"))
+
+        def choose(change: Change, meaning: Meaning) -> None:
+            mentions = Mentions(change.shelf, value, redactor)
+            forgetting.forget_mentions(change, meaning, mentions, threads)
+            remains.note_possible_mentions(change, mentions)
+            remains.note_kept(change, of_teams)
+            if left := [name for name in unsearched if not change.takes_thread(name)]:
+                change.remains.not_reached.append(_UNSEARCHED.format(len(left)))
+                change.remains.is_complete = False
+
+        return choose
+
+    def _prepared(self, subject: Subject | None, choose: Callable[[Change, Meaning], None]) -> Choose:
+        meaning = Meaning()
+
+        def prepared(change: Change) -> None:
+            choose(change, meaning)
+            remains.note_paraphrases(change, meaning)
+
+        if subject:
+            meaning.rehearse(partial(self.store.erasure.preview, subject, prepared))
+        return prepared
+
+    def _teams(self, member: Subject | None) -> Iterator[Shelf]:
+        for membership in self.store.teams.of(member) if member else ():
+            if membership.role and (team := self.store.get(membership.team)):
+                with self.store.read(team) as shelf:
+                    yield shelf

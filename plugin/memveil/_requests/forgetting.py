@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING, NamedTuple
 
 from memveil._facts.index import FactIndex
-from memveil._journal.conversations import conversation_of
-from memveil._recall.mentions import other_values_in
-from memveil._recall.terms import terms_in, terms_of
+from memveil._recall.terms import terms_in
+from memveil._requests.meaning import Meaning
+from memveil._requests.mentions import Mentions, unescaped
+from memveil._requests.replies import Topics, answers_to, replies_repeating
 from memveil_redaction import Redacted
-from memveil_redaction._detectors.custom import Values
-from memveil_redaction._engine import Engine
-from memveil_redaction._normalise import Normalised
 from memveil_retention._record import Record
 from memveil_retention._shelf import Shelf
 
 if TYPE_CHECKING:
     from memveil_retention._change import Change
 
-_ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrtbf])")
-_WRITTEN = ("journal", "summary", "fact", "item", "document", "card", "change")  # the rest goes when nothing uses it
+WRITTEN = ("journal", "summary", "fact", "item", "document", "card", "change")  # the rest goes when nothing uses it
 
 
 class LatestTurn(NamedTuple):
@@ -36,40 +31,36 @@ class LatestTurn(NamedTuple):
     replies: Sequence[str]
 
 
-def forget_records(change: Change, ids: Collection[str]) -> None:
+def forget_records(change: Change, meaning: Meaning, ids: Collection[str]) -> None:
     """An entry goes with its statements. A fact goes with its old versions, and is cut out of its entries."""
     shelf = change.shelf
     facts = filter(None, map(shelf.index(FactIndex).find, ids))
     cards = (
         header.id for header in shelf.lineage.headers.values() if header.layer == "card" and header.restates in ids
     )
-    _forget(change, {*ids, *cards, *(each.record.id for fact in facts for each in fact.statements)})
+    _forget(change, meaning, {*ids, *cards, *(each.record.id for fact in facts for each in fact.statements)})
 
 
-def forget_layer(change: Change, layer: str) -> None:
+def forget_layer(change: Change, meaning: Meaning, layer: str) -> None:
     if layer == "thread":
         change.destroy_threads(change.thread_marks())
     headers = change.shelf.lineage.headers.values()
     chosen = {header.id for header in headers if header.layer == layer}
     change.destroy_threads(header.thread for header in headers if header.thread and not chosen.isdisjoint(header.uses))
-    _forget(change, chosen)
+    _forget(change, meaning, chosen)
 
 
-def forget_between(change: Change, start: datetime, end: datetime) -> None:
-    written = (h for h in change.shelf.lineage.headers.values() if h.layer in _WRITTEN and start <= h.at < end)
-    _forget(change, {header.id for header in written})
+def forget_between(change: Change, meaning: Meaning, start: datetime, end: datetime) -> None:
+    written = (h for h in change.shelf.lineage.headers.values() if h.layer in WRITTEN and start <= h.at < end)
+    _forget(change, meaning, {header.id for header in written})
     change.destroy_threads(change.thread_marks((start, end)))
 
 
-def forget_mentions(change: Change, value: str, redactor: Engine, threads: Collection[str]) -> None:
+def forget_mentions(change: Change, meaning: Meaning, mentions: Mentions, threads: Collection[str]) -> None:
     """Every record that holds the value, as a placeholder or as words. `threads` are those that hold it too."""
-    shelf, holds = change.shelf, mention_of(value)
-    named = {*other_values_in(value, shelf.register, redactor), *shelf.register.candidates(value)}
-    named |= {known for each in shelf.placeholders if (known := shelf.register.exactly(each.type, value))}
-    named |= {record.content.placeholder for record in shelf.records.values() if holds(record.content.value)}
-    written = [record for record in shelf.records.values() if record.header.layer in _WRITTEN]
-    held = ((r.id, text) for r in written for text in (r.content.text, r.content.particulars.quote) if text)
-    chosen = {id_ for id_, text in held if not named.isdisjoint(text.placeholders) or holds(text.text)}
+    shelf = change.shelf
+    written = [record for record in shelf.records.values() if record.header.layer in WRITTEN]
+    chosen = {record.id for record in written if mentions.holds(record)}
     # An entry may also state an allergy. It is then cut down to such statements, which stand.
     spared: defaultdict[str, list[Redacted]] = defaultdict(list)
     for statement in (record for record in written if record.id not in chosen):
@@ -77,7 +68,7 @@ def forget_mentions(change: Change, value: str, redactor: Engine, threads: Colle
             spared[source].append(statement.content.text)
     for source, texts in spared.items():
         change.revise(shelf.records[source], Redacted.lines(texts))
-    _forget(change, chosen - spared.keys(), replies=False, revised=spared)
+    _forget(change, meaning, chosen - spared.keys(), only_statements=True, revised=spared)
     change.destroy_threads(map(shelf.subject.thread_mark, threads))
 
 
@@ -88,23 +79,10 @@ def _with_earlier_versions(shelf: Shelf, chosen: set[str]) -> set[str]:
     return chosen | {h.id for h in cards if h.position < last.get(h.restates or h.id, 0)}
 
 
-def mention_of(value: str) -> Callable[[str], bool]:
-    """Tells whether a text holds the value as whole words, whatever their case, accents and spacing."""
-
-    def plain(text: str) -> str:
-        letters = unicodedata.normalize("NFD", Normalised(text).text)
-        return " ".join(re.sub(r"[\u0300-\u036f]", "", letters).split())
-
-    words = Values("forget", {plain(value): ""})
-    return lambda text: any(any(words.find(plain(each))) for each in {text, _unescaped(text)})
-
-
-def _unescaped(text: str) -> str:
-    """Cards, items and tool calls are JSON, where a word may follow an escape or be made of them."""
-    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)) if escape[1] else " ", text)
-
-
-def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: Collection[str] = ()) -> None:
+def _forget(
+    change: Change, meaning: Meaning, chosen: set[str], *, only_statements: bool = False, revised: Collection[str] = ()
+) -> None:
+    """With `only_statements`, a later reply goes for repeating a fact, and not for the rest of an entry."""
     shelf = change.shelf
     chosen = _with_earlier_versions(shelf, chosen)
     quoted: defaultdict[str, list[Record]] = defaultdict(list)
@@ -114,7 +92,9 @@ def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: 
             quoted[source].append(statement)
     doomed = shelf.lineage.with_derived(chosen)
     records = [record for id_ in doomed if (record := shelf.records.get(id_))]
-    repeating = set(_replies_repeating(shelf, records, {*doomed, *quoted})) if replies else set()
+    topics = Topics([each for each in records if each.header.layer == "fact" or not only_statements], meaning)
+    repeating = set(answers_to(shelf, gone := {*doomed, *quoted, *revised}))
+    repeating.update(replies_repeating(shelf, topics, gone | repeating))
     for source, statements in quoted.items():
         entry = shelf.records[source]
         quotes = [each.content.particulars.quote or each.content.text for each in statements]
@@ -125,10 +105,10 @@ def _forget(change: Change, chosen: set[str], *, replies: bool = True, revised: 
     change.forget(chosen | repeating)
 
 
-def forget_thread(change: Change, thread: str) -> None:
+def forget_thread(change: Change, meaning: Meaning, thread: str) -> None:
     mark = change.shelf.subject.thread_mark(thread)
     chosen = {header.id for header in change.shelf.lineage.headers.values() if header.thread == mark}
-    _forget(change, chosen)
+    _forget(change, meaning, chosen)
     leave_nothing_of_the_turn(change, thread)
 
 
@@ -157,55 +137,19 @@ def restore(change: Change, id_: str | None, thread: str | None) -> None:
         change.restore(headers, change.thread_marks())
 
 
-def forget_replies_to(change: Change, doomed: Sequence[Record]) -> None:
+def forget_replies_to(change: Change, meaning: Meaning, doomed: Sequence[Record]) -> None:
     """For a member, when records of their team are forgotten."""
     change.refuse(record.id for record in doomed)  # for a run in flight
-    change.forget(set(_replies_repeating(change.shelf, doomed, {record.id for record in doomed})))
+    change.forget(set(replies_repeating(change.shelf, Topics(doomed, meaning), {record.id for record in doomed})))
 
 
-def forget_turns_repeating(change: Change, turns: Sequence[LatestTurn], doomed: Sequence[Record]) -> None:
+def forget_turns_repeating(
+    change: Change, meaning: Meaning, turns: Sequence[LatestTurn], doomed: Sequence[Record]
+) -> None:
     """The rule for replies, for those that are not yet in the journal."""
-    topics = _Topics(doomed)
+    topics = Topics(doomed, meaning)
     ids = {id_ for record in doomed for id_ in (record.id, *record.header.sources)} | topics.forerunners
-    for turn in turns:
-        if not ids.isdisjoint(turn.saw) and any(topics.are_in(terms_in(_unescaped(each))) for each in turn.replies):
+    for turn in (each for each in turns if not ids.isdisjoint(each.saw)):
+        replies = map(unescaped, turn.replies)
+        if any(topics.share_words_with(terms_in(e)) or topics.share_meaning_with(e, turn.saw) for e in replies):
             leave_nothing_of_the_turn(change, turn.thread)
-
-
-class _Topics:
-    """What some records say, and whether another text says much of what one of them does."""
-
-    def __init__(self, records: Sequence[Record]) -> None:
-        self.forerunners: set[str] = set()  # of passages, in a document's earlier versions
-        self._with_term: defaultdict[str, list[tuple[set[str], int]]] = defaultdict(list)
-        for record in (record for record in records if record.header.layer not in ("summary", "placeholder")):
-            topic, is_a_passage = set(terms_of(record.content.text)), record.header.layer == "document"
-            self.forerunners.update(record.content.saw if is_a_passage else ())
-            for term in topic:  # any reply shares a few words with some passage of a long document
-                self._with_term[term].append((topic, max(len(topic) // 8 * is_a_passage, 3)))
-
-    def are_in(self, words: Sequence[str]) -> bool:
-        terms = set(words)
-        return any(
-            len(topic & terms) >= min(enough, len(topic) / 2, len(terms) / 2)
-            for term in terms
-            for topic, enough in self._with_term.get(term, ())
-        )
-
-
-def _replies_repeating(shelf: Shelf, records: Sequence[Record], seen: set[str]) -> Iterator[str]:
-    """Entries of the assistant or its tools that could see one of `seen`, and say much of what a doomed record said."""
-    topics, threads = _Topics(records), set()  # in which it has come up, so that any later reply there could see it
-    seen |= topics.forerunners
-    for record in sorted(shelf.records.values(), key=lambda record: record.header.position):
-        if record.id not in seen and _is_reply(record):
-            could_see = conversation_of(record) in threads or not seen.isdisjoint(record.content.saw)
-            if could_see and topics.are_in(terms_of(record.content.text)):
-                seen.add(record.id)
-                yield record.id
-        if record.id in seen and record.header.layer == "journal":
-            threads.add(conversation_of(record))
-
-
-def _is_reply(record: Record) -> bool:
-    return record.header.layer == "journal" and record.content.kind in ("assistant", "tool")

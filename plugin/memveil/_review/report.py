@@ -6,7 +6,10 @@ from datetime import timedelta
 from importlib.resources import files
 from typing import Any
 
+from memveil._requests.references import personal_types
 from memveil._review.templates import render
+from memveil_redaction._engine import Engine
+from memveil_redaction._register import Register
 from memveil_retention._policy import LAYERS
 from memveil_retention._store import Store
 from memveil_retention._survey import AGES, AHEAD, survey
@@ -48,7 +51,7 @@ def overview(store: Store, progress: Callable[[int], object] = lambda _: None) -
     }
 
 
-def gather(store: Store, progress: Callable[[int], object]) -> dict[str, Any]:
+def gather(store: Store, redactor: Engine, progress: Callable[[int], object]) -> dict[str, Any]:
     verified = store.verify(progress)
     return overview(store, progress) | {
         "format": REVISION,
@@ -60,7 +63,7 @@ def gather(store: Store, progress: Callable[[int], object]) -> dict[str, Any]:
             "events": dict(Counter(event.event for event in store.audit.events()).most_common()),
         },
         "public_key": store.keyring.signing_key.public_key,
-        "receipts": store.receipts.all(),
+        "receipts": [_without_personal_data(each, redactor) for each in store.receipts.all()],
     }
 
 
@@ -77,3 +80,10 @@ def _span(span: timedelta | None) -> str | None:
         return None
     count, unit = (span / timedelta(days=1), "day") if span.days else (span / timedelta(hours=1), "hour")
     return f"{count:g} {unit}{'s' * (count != 1)}"
+
+
+def _without_personal_data(receipt: dict[str, Any], redactor: Engine) -> dict[str, Any]:
+    """Format 1 took references with names and phones in them. Such a receipt no longer verifies as it is shown."""
+    reference = receipt["reference"]
+    is_personal = reference and personal_types(redactor, reference, Register())
+    return receipt | {"reference": "(withheld: it holds personal data)"} if is_personal else receipt

@@ -172,12 +172,13 @@ class _Visit:
         return self._back("facts")
 
     def preview(self) -> Response:
-        (destroyed, revised, threads), chosen = self._outcome(), self._chosen
-        shown = sorted((r for r in destroyed if r.header.layer != "placeholder"), key=lambda record: record.order)
-        return self._page("preview", destroyed=shown, revised=revised, threads=threads, chosen=chosen, most=2 * PAGE)
+        outcome = self._outcome()
+        shown = sorted((r for r in outcome.destroyed if r.header.layer != "placeholder"), key=lambda r: r.order)
+        values: dict[str, Any] = outcome._asdict() | {"destroyed": shown, "chosen": self._chosen, "most": 2 * PAGE}
+        return self._page("preview", **values)
 
     def forget(self) -> Response:
-        if not any(self._outcome()):
+        if not ((outcome := self._outcome()).touches_a_record or outcome.threads):
             return self.site.problem("Nothing of this user's matches, so nothing was deleted.", 404)
         return self.site.to_receipt(
             self._user().forget(**self._chosen, soft="soft" in self.form), f"users/{self.handle}/facts"

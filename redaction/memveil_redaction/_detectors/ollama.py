@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
@@ -31,7 +32,10 @@ For each value give its type and an exact quote of the value alone. If there is 
 
 # Ollama cuts input past the context without an error. No tokenizer makes more tokens than a text has bytes.
 _CONTEXT_TOKENS = 8192
+_SMALLEST_DEFAULT_CONTEXT = 2048
+_TEMPLATE_TOKENS = 128
 _REPLY_TOKENS = 2048
+_LEAST_REPLY_TOKENS = 1024
 _CHUNK_BYTES = 2000
 _OVERLAP_CHARACTERS = 100
 _INSTRUCTION_BYTES = 3000
@@ -148,8 +152,25 @@ class Ollama:
             # Thinking uses up the reply's tokens. But turning it off breaks the schema on some models,
             # so a retry leaves it to the model.
             think=None if seed else False,
-            options={"temperature": 0.3 * seed, "seed": seed, "num_ctx": _CONTEXT_TOKENS, "num_predict": _REPLY_TOKENS},
+            options={
+                "temperature": 0.3 * seed,
+                "seed": seed,
+                **self._sizes(len((task + text).encode(errors="replace"))),
+            },
         )
+
+    def _sizes(self, prompt: int) -> dict[str, int]:
+        """Ollama loads a model anew for each other size of context. So its present size is kept, if that will do."""
+        import ollama
+
+        loaded, names = None, {self.model.lower(), f"{self.model}:latest".lower()}
+        with suppress(ollama.ResponseError, ValueError):  # a gateway may not pass this on
+            running = (each for each in self._client.ps().models if str(each.model).lower() in names)
+            loaded = next((each.context_length for each in running), None)
+        room = (loaded or _SMALLEST_DEFAULT_CONTEXT) - prompt - _TEMPLATE_TOKENS
+        if room < _LEAST_REPLY_TOKENS:
+            return {"num_ctx": _CONTEXT_TOKENS, "num_predict": _REPLY_TOKENS}
+        return {"num_predict": min(room, _REPLY_TOKENS)} | ({"num_ctx": loaded} if loaded else {})
 
     def _quotes(self, reply: Any) -> dict[str, str]:
         return {value["quote"].strip(): value["type"] for value in reply["values"] if value["type"] in self.types}

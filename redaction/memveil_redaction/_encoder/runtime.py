@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Self, cast
 
 import numpy as np
+from loky import cpu_count
 from numpy.typing import NDArray
 
 from memveil_redaction._encoder.fetch import explaining, prepare
@@ -43,7 +44,7 @@ class Model:
     def __init__(self, folder: Path) -> None:
         onnxruntime.disable_telemetry_events()  # for an app that imported it before us
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(os.cpu_count() or 1, self.most_threads)
+        options.intra_op_num_threads = min(cpu_count(), self.most_threads)  # within affinity and cgroup limits
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores idle between runs
         self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
         if self._session.get_outputs()[0].name != self.output:

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 import logging
-import secrets
 from collections import defaultdict
 from typing import TYPE_CHECKING, Protocol
 
-from sqlalchemy import Connection, delete, insert, select, update
+from sqlalchemy import Connection, delete, select, update
 
-from memveil_retention._deletion.ledger import GAP, Line
 from memveil_retention._errors import StoreError
 from memveil_retention._tables.database import EVERYTHING, batches
-from memveil_retention._tables.schema import keyring, ledgers, purges
+from memveil_retention._tables.schema import purges
 from memveil_retention._threads import EMBEDDED, FOREIGN
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
 
 NOT_CLEARED = "Rows of the data store. Their keys are destroyed; the next sweep or start clears them."
-_NOT_NOTED = "The ledger of deletions, which can't be written. A restore from an earlier backup will be refused."
 _OUT_OF_REACH = (
     "The sealed checkpoints of {} thread(s), in a saver that is out of reach from here. Their keys are destroyed, "
     "and the next sweep of a process that wraps that saver clears them."
@@ -59,7 +56,7 @@ class Clearing:
                 return []
             left = {place: self._clear(*place, ids) for place, ids in pending.items()}
             with self._store.keys.write(subject or EVERYTHING) as connection:
-                noted = self._note(connection, pending)
+                not_noted = self._note(connection, pending)
                 for (owner, kind), ids in pending.items():
                     theirs = purges.c.subject == owner
                     for batch in batches(set(ids) - left[owner, kind]):
@@ -70,39 +67,12 @@ class Clearing:
             log.warning("memveil: rows whose keys are destroyed could not be cleared yet: %s", error)
             return [NOT_CLEARED]
         unreached = sum(map(len, left.values()))
-        return [_OUT_OF_REACH.format(unreached)] * bool(unreached) + [_NOT_NOTED] * (not noted)
+        return [_OUT_OF_REACH.format(unreached)] * bool(unreached) + not_noted
 
-    def check_ledger(self) -> None:
-        """At the start: warn of a store that is behind its ledger, and begin a ledger that is behind its store."""
-        ledger, store = self._store.ledger, self._store.keyring.store
-        with self._store.keys.write() as connection:
-            ours: int = connection.execute(select(keyring.c.ledger_line)).scalar_one()
-            was_cut_short = connection.scalar(select(purges.c.id).where(purges.c.kind != _UNREACHED).limit(1))
-            try:
-                own = next(ledger.ids(store), None) if (last := ledger.last_number()) is not None else None
-                if last is None or last < ours or not own:
-                    ledger.append([Line(ours, GAP, [store, own := own or secrets.token_hex(16)])])
-                elif last > ours and not was_cut_short:
-                    log.warning(
-                        "memveil: this store is behind its ledger, %s, so it may hold what was deleted since. If it is "
-                        "a backup, bring it back with Memory.restore_backup. If it is a copy, give it its own ledger=.",
-                        ledger.path,
-                    )
-                if self._store.keys.is_a_server:
-                    self._enrol(connection, own)
-            except OSError as error:
-                log.warning("memveil: the ledger %s can't be used (%s). Pass ledger=.", ledger.path, error.strerror)
-
-    def _enrol(self, connection: Connection, ledger: str) -> None:
-        """Each server may have a ledger of its own. The key store lists them, so that a restore asks for them all."""
-        if ledger not in (known := set(connection.scalars(select(ledgers.c.id)))):
-            connection.execute(insert(ledgers), {"id": ledger})
-            if known:
-                log.warning(
-                    "memveil: other processes note their deletions in another ledger than %s, and a restore will need "
-                    "every one. Give them all one file on shared storage, with ledger=.",
-                    self._store.ledger.path,
-                )
+    def was_cut_short(self) -> bool:
+        """Whether a deletion may be in the ledger already, and not yet counted in the key store."""
+        with self._store.keys.read() as connection:
+            return connection.scalar(select(purges.c.id).where(purges.c.kind != _UNREACHED).limit(1)) is not None
 
     def _clear(self, subject: str, kind: str, ids: list[str]) -> set[str]:
         """Return those that are out of reach."""
@@ -117,17 +87,11 @@ class Clearing:
             return {id_ for id_ in ids if not sum(saver.clear(id_) for saver in self.savers)}
         return set()
 
-    def _note(self, connection: Connection, pending: dict[tuple[str, str], list[str]]) -> bool:
-        last: int = connection.execute(select(keyring.c.ledger_line).with_for_update()).scalar_one()
+    def _note(self, connection: Connection, pending: dict[tuple[str, str], list[str]]) -> list[str]:
         new = [
             (kind, [owner, *batch])
             for (owner, kind), ids in pending.items()
             if kind != _UNREACHED
             for batch in batches(ids)
         ]
-        connection.execute(update(keyring), {"ledger_line": last + len(new)})
-        try:
-            self._store.ledger.append(Line(number, *each) for number, each in enumerate(new, last + 1))
-        except OSError:
-            return False
-        return True
+        return self._store.ledgers.note(connection, new) if new and self._store.ledgers else []

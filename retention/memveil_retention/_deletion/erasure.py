@@ -22,6 +22,10 @@ Choose = Callable[[Change], None]
 Afterwards = Callable[[], Sequence[str]]  # runs once the keys are gone, and says what it could not reach
 
 _UNADOPTED = "Threads from before the saver was wrapped, which are in clear. Adopt them, and delete again."
+_POOLED = (
+    "The pooled memory of a LangGraph server's API key, which may hold any user's words. `memveil doctor` says how to "
+    "erase it."
+)
 _APP_STORE = "The app's store {!r}."
 _RETRIED = " It is tried again at each sweep, and the user's id stays sealed for that until it succeeds."
 _UNNAMED = " This request named no user id to give it. Erase the user by id."
@@ -99,7 +103,7 @@ class Erasure:
 
     def preview(self, subject: Subject, choose: Choose) -> Outcome:
         """What `forget` would do."""
-        outcome = Outcome([], [], 0)
+        outcome = Outcome([], [], 0, [])
         with suppress(Erased), self._store.change(subject) as change:
             choose(change)
             outcome = change.outcome()
@@ -114,8 +118,11 @@ class Erasure:
             change.soft = soft
             choose(change)
         account.deleted = change.counts
+        account.complete &= change.remains.is_complete
+        account.not_reached += change.remains.not_reached
+        account.kept += change.remains.kept
         if soft:
-            account.complete = not change.counts
+            account.complete &= not change.counts
             account.kept.append(_RESTORABLE)
             return
         self._clear(account, subject.id)
@@ -152,8 +159,14 @@ class Erasure:
         return self._close(account, None)
 
     def _close(self, account: Account, user: str | None, *, always_kept: bool = False) -> Receipt:
-        """Threads in clear are always named. They leave the request undone only if one is this user's."""
+        """Threads in clear are always named. They leave the request undone only if one is this user's.
+
+        So is a pooled memory, which leaves it undone if end users may have written to it.
+        """
         if savers := [saver for saver in self._store.clearing.savers if saver.has_unadopted(None)]:
             account.not_reached.append(_UNADOPTED)
             account.complete &= user is None or not any(saver.has_unadopted(user) for saver in savers)
+        if pooled := self._store.key_owners.pooled():
+            account.not_reached.append(_POOLED)
+            account.complete &= user is None or not any(each.is_mixed and each.identity != user for each in pooled)
         return self._store.receipts.issue(account, always_kept=always_kept)

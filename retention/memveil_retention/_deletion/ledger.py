@@ -3,8 +3,11 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+
+from memveil_retention._folders import make_folder, sync_folder
 
 GAP = "gap"  # deletions up to this line's number were not noted here; its ids are the store's and this ledger's
 _TAIL_BYTES = 2**16
@@ -22,12 +25,15 @@ class Ledger:
         self.path = path
 
     def append(self, lines: Iterable[Line]) -> None:
-        self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.path.parent)
+        is_new = not self.path.exists()
         text = "".join(f"\n{' '.join([str(line.number), line.kind, *line.ids])} ." for line in lines)
         with open(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             file.write(text)
             file.flush()
             os.fsync(file.fileno())
+        if is_new:
+            sync_folder(self.path.parent)
 
     def last_number(self) -> int | None:
         if not self.path.exists():
@@ -35,6 +41,12 @@ class Ledger:
         with self.path.open("rb") as file:
             file.seek(max(self.path.stat().st_size - _TAIL_BYTES, 0))
             return max((line.number for line in _parse(file.read().decode(errors="ignore").splitlines())), default=None)
+
+    def own_id(self, store: str) -> str | None:
+        """None if the file is missing, is out of reach or is another store's."""
+        with suppress(OSError):
+            return next(self.ids(store), None)
+        return None
 
     def ids(self, store: str) -> Iterator[str]:
         """Its own id first, then those of any ledgers that were appended to it."""

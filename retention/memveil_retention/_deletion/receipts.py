@@ -13,7 +13,7 @@ from sqlalchemy import insert, select
 from memveil_retention._deletion.receipt import Receipt
 from memveil_retention._errors import StoreError
 from memveil_retention._keys.cipher import binding, new_id
-from memveil_retention._tables.schema import receipts
+from memveil_retention._tables.schema import app_copies, receipts
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -50,15 +50,27 @@ class Receipts:
     def __init__(self, store: Store) -> None:
         self._store = store
 
+    def name_from_now_on(self, copy: str) -> None:
+        """Have the receipts of every process list a place where the app is seen to keep text."""
+        with self._store.keys.write(None) as connection:
+            connection.execute(self._store.keys.insert_new(app_copies), {"name": copy})
+
     def issue(self, account: Account, *, always_kept: bool = False) -> Receipt:
         store, ring, id_ = self._store, self._store.keyring, new_id()
+        with store.keys.read() as connection:
+            copies = connection.scalars(select(app_copies.c.name)).all()
         receipt = Receipt(
             request=account.request,
             complete=account.complete,
             deleted=dict(account.deleted),
             at=store.now(),
             reached=tuple(account.reached),
-            not_reached=(*account.not_reached, *[_ON_A_SERVER] * store.keys.is_a_server, *_ALWAYS_BEYOND_REACH),
+            not_reached=(
+                *account.not_reached,
+                *copies,
+                *[_ON_A_SERVER] * store.keys.is_a_server,
+                *_ALWAYS_BEYOND_REACH,
+            ),
             kept=tuple(account.kept),
             reference=account.reference,
         )._signed(ring.signing_key)

@@ -41,6 +41,7 @@ def sweep(store: Store, *, dry_run: bool = False) -> Iterator[Counter[str]]:
     if not dry_run:
         store.clearing.run()
         store.errands.run()
+        store.keep_the_ledger_up()
     if altered:
         raise altered
 

@@ -12,6 +12,7 @@ from typing import Protocol, runtime_checkable
 from platformdirs import user_config_path
 
 from memveil_retention._errors import MasterKeyError
+from memveil_retention._folders import make_folder, sync_folder
 from memveil_retention._keys.cipher import KEY_BYTES, Key, Unreadable
 
 log = logging.getLogger("memveil")
@@ -110,6 +111,7 @@ class KeySource:
         for path in self._own_files(store):
             if path != keep:
                 path.unlink(missing_ok=True)
+                sync_folder(path.parent)
 
     def _own_files(self, store: str) -> list[Path]:
         return sorted(self._shared.parent.glob(f"{store}.*.key"))
@@ -136,12 +138,13 @@ def _read(path: Path) -> Key:
 
 def _make(path: Path) -> None:
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(path.parent)
         with tempfile.NamedTemporaryFile(dir=path.parent) as draft:  # readable by its owner only
             draft.write(base64.urlsafe_b64encode(os.urandom(KEY_BYTES)) + b"\n")
             draft.flush()
             os.fsync(draft.fileno())
             os.link(draft.name, path)  # whole or not at all, and never over another process's key
+        sync_folder(path.parent)
     except OSError as error:
         if path.is_file():
             return

@@ -7,7 +7,7 @@ from sqlalchemy import bindparam, delete, insert, select
 
 from memveil_retention._subject import Sealed
 from memveil_retention._tables.database import Database, batches
-from memveil_retention._tables.schema import blobs, calls, checkpoints, jobs, pairing, vectors
+from memveil_retention._tables.schema import blobs, calls, checkpoints, jobs, pairing, unfinished, vectors
 
 _INSERT = insert(blobs)
 _FETCH = select(blobs.c.id, blobs.c.sealed).where(
@@ -32,9 +32,22 @@ class DataStore:
                 connection.execute(insert(pairing), {"store": store})
         return paired in (None, store)
 
+    def is_unfinished(self) -> bool:
+        """Whether this is a copy whose key store had not yet followed it. Another attempt may replace it."""
+        if unfinished not in self._database.columns():
+            return False
+        with self._database.read() as connection:
+            return connection.scalar(select(unfinished.c.copy)) is not None
+
+    def mark(self, *, is_unfinished: bool) -> None:
+        with self._database.write(None) as connection:
+            connection.execute(delete(unfinished))
+            if is_unfinished:
+                connection.execute(insert(unfinished), {"copy": True})
+
     def put(self, subject: str, records: Sequence[Sealed]) -> None:
         if records:
-            with self._database.write_loosely() as connection:
+            with self._database.write(None) as connection:
                 connection.execute(
                     _INSERT, [{"subject": subject, "id": r.header.blob, "sealed": r.blob} for r in records]
                 )

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import Connection, Engine, Insert, MetaData, Table, column, inspect, select, table
+from sqlalchemy import Column, Connection, Engine, Insert, MetaData, Table, column, inspect, select, table
 
 from memveil_retention._errors import StoreError
 from memveil_retention._tables.schema import DATA, KEYS, REVISION
@@ -17,6 +17,7 @@ Part = Literal["keys", "data"]
 EVERYTHING = "*"
 LOCK_SECONDS = 30
 _BATCH = 500
+_FORMATS = [str(number) for number in range(1, int(REVISION) + 1)]
 
 _migrating = threading.Lock()  # Alembic keeps its context in globals
 
@@ -32,6 +33,7 @@ class Database(ABC):
     """`name` is for messages, and holds no password."""
 
     is_a_server: bool
+    schema: str | None = None
 
     def __init__(self, name: str, part: Part, engine: Engine) -> None:
         self.name = name
@@ -43,22 +45,25 @@ class Database(ABC):
     def tables(self) -> MetaData:
         return KEYS if self.part == "keys" else DATA
 
-    def is_new(self) -> bool:
-        """Whether there is nothing here yet. Refuses a format that this version can't read."""
+    def format(self) -> str | None:
+        """None if there is nothing here yet. Refuses a format that this version can't read."""
         with self.read() as connection:
-            if not inspect(connection).has_table(name := f"{self.part}_format"):
-                return True
-            revision = connection.scalar(select(column("version_num")).select_from(table(name)))
-        if revision != REVISION:
+            if not inspect(connection).has_table(name := f"{self.part}_format", self.schema):
+                return None
+            found = connection.scalar(select(column("version_num")).select_from(table(name, schema=self.schema)))
+        if found not in _FORMATS:
             raise StoreError(
-                f"{self.name} has format {revision}, from a newer version of memveil; this one reads format "
+                f"{self.name} has format {found}, from a newer version of memveil; this one reads formats up to "
                 f"{REVISION}. Upgrade memveil. The store was not changed."
             )
-        return False
+        return str(found)
 
-    def create(self) -> None:
-        """Make the tables, unless they are there. Many processes may try at once."""
-        if self.is_new():
+    def is_new(self) -> bool:
+        return self.format() is None
+
+    def upgrade(self) -> None:
+        """Make the tables, or bring them to the present format, in one transaction. Many processes may try at once."""
+        if self.format() != REVISION:
             from alembic import command, config
 
             settings = config.Config()
@@ -66,6 +71,18 @@ class Database(ABC):
             with _migrating, self._creating() as connection:
                 settings.attributes.update(connection=connection, version_table=f"{self.part}_format", part=self.part)
                 command.upgrade(settings, REVISION)
+
+    def columns(self) -> dict[Table, list[Column[Any]]]:
+        """The tables and columns that are here. An older format lacks some."""
+        with self.read() as connection:
+            found = inspect(connection).get_multi_columns(self.schema)
+        names = {name: {each["name"] for each in columns} for (_, name), columns in found.items()}
+        present = (rows for rows in self.tables.sorted_tables if rows.name in names)
+        return {rows: [each for each in rows.columns if each.name in names[rows.name]] for rows in present}
+
+    @abstractmethod
+    def identity(self) -> str:
+        """The same by whichever path or address the database is reached, and different for a copy of it."""
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -82,10 +99,6 @@ class Database(ABC):
         It excludes at least the writers that name the same lock, and those that lock everything. With None, each of
         its statements must be safe on its own.
         """
-
-    def write_loosely(self) -> AbstractContextManager[Connection]:
-        """For statements that do no harm if only some of them take effect."""
-        return self.write(None)
 
     @abstractmethod
     def snapshot(self) -> AbstractContextManager[Connection]:

@@ -46,3 +46,8 @@ def database_at(location: Location, part: Part) -> Database:
 def key_store_of(location: Location, keystore: Location | None) -> Database:
     default = location if is_an_address(location) else path_at(location) / "keys"
     return database_at(default if keystore is None else keystore, "keys")
+
+
+def databases_at(location: Location, keystore: Location | None) -> tuple[Database, Database]:
+    """The key store and the data store."""
+    return key_store_of(location, keystore), database_at(location, "data")

@@ -1,32 +1,36 @@
-"""A database on a PostgreSQL server, in a schema of its own. Writers for different users do not wait for each other."""
+"""A database on a PostgreSQL server, in a schema of its own. Writers for different users do not wait for each other.
+
+Nothing is set or prepared for a session, since a pooler may lend the same one to the app between two transactions.
+"""
 
 import selectors
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, Insert, LargeBinary, Table, create_engine, event, exc, make_url
+from sqlalchemy import Connection, Insert, LargeBinary, Table, create_engine, event, exc
 from sqlalchemy.dialects import postgresql
 
 from memveil_redaction import InputError
 from memveil_redaction._forking import around_forks
 from memveil_retention._errors import StoreError
+from memveil_retention._tables.address import name_of, parse
 from memveil_retention._tables.database import EVERYTHING, LOCK_SECONDS, Database, Part
 
-_SCHEMES = ("postgresql", "postgres", "postgresql+psycopg")
 _LOCKS = {"keys": 0x6D760100, "data": 0x6D760200}  # the classes of our advisory locks
-# The URL may set any of these. They make a dead peer show within half a minute.
-_NETWORK = {"connect_timeout": "5", "keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
-_SESSION = {
-    "statement_timeout": "60s",
-    "lock_timeout": f"{LOCK_SECONDS}s",
-    "idle_in_transaction_session_timeout": "120s",  # so that a frozen process does not hold a lock for ever
-    "default_transaction_isolation": "read committed",
-    # A statement is prepared once, perhaps while its table is still small enough to scan.
-    "enable_seqscan": "off",
-    "jit": "off",
+# Each is set for one transaction, and only where the server, the role and the URL leave it at the first value.
+_SAFEGUARDS = {
+    "statement_timeout": ("0", "60s"),
+    "lock_timeout": ("0", f"{LOCK_SECONDS}s"),
+    "idle_in_transaction_session_timeout": ("0", "120s"),  # so that a frozen process does not hold a lock for ever
+    "synchronous_commit": ("off", "on"),  # or a crash could undo a deletion after its receipt
 }
+_SAFEGUARD = "SELECT " + ", ".join(
+    f"CASE current_setting('{name}') WHEN '{unsafe}' THEN set_config('{name}', '{safe}', true) END"
+    for name, (unsafe, safe) in _SAFEGUARDS.items()
+)
+_IDENTITY = "SELECT oid FROM pg_database WHERE datname = current_database()"
 _MOST_CONNECTIONS = 10
 
 
@@ -34,21 +38,13 @@ class Postgres(Database):
     is_a_server = True
 
     def __init__(self, address: str, part: Part) -> None:
-        try:
-            url = make_url(address.strip())
-        except (exc.ArgumentError, ValueError):
-            url = None  # raised below, so that no error that quotes the address is chained
-        if not url or url.drivername not in _SCHEMES or "@" in f"{url.host}{url.database}":
-            raise InputError(
-                "A store's address is postgresql://user:password@host:port/database, with any @ or / in the "
-                "password written as %40 or %2F."
-            )
+        url, self.schema = parse(address), f"memveil_{part}"
         try:
             engine = create_engine(
-                url.set(
-                    drivername="postgresql+psycopg", query={**_NETWORK, "application_name": "memveil", **url.query}
-                ),
+                url,
                 isolation_level="AUTOCOMMIT",  # a lone statement then takes one round trip
+                connect_args={"prepare_threshold": None},
+                execution_options={"schema_translate_map": {None: self.schema}},
                 hide_parameters=True,
                 pool_size=_MOST_CONNECTIONS,
                 max_overflow=0,
@@ -59,18 +55,16 @@ class Postgres(Database):
         except ImportError:
             raise StoreError("PostgreSQL needs its driver. Install memveil with the extra [postgres].") from None
         except (exc.ArgumentError, ValueError, TypeError):
-            engine = None  # raised below, as above
+            engine = None  # raised below, so that no error that quotes the address is chained
         if not engine:
             raise InputError("An option after the ? in the store's address is not valid. Check its host and port.")
-        port = f":{url.port}" if url.port else ""
-        super().__init__(f"postgresql://{url.host or ''}{port}/{url.database or ''}", part, engine)
-        self._schema = f"memveil_{part}"
-        settings = ", ".join(
-            f"set_config('{n}', '{v}', false)" for n, v in (_SESSION | {"search_path": self._schema}).items()
-        )
-        event.listen(engine, "connect", lambda connection, _: connection.execute(f"SELECT {settings}"))
+        super().__init__(name_of(url), part, engine)
         event.listen(engine, "checkout", _replace_if_dead)
         around_forks(self, in_child=lambda database: database._engine.dispose(close=False))
+
+    def identity(self) -> str:
+        with self.read() as connection:
+            return str(connection.exec_driver_sql(_IDENTITY).scalar())
 
     @contextmanager
     def write(self, lock: str | None = EVERYTHING) -> Iterator[Connection]:
@@ -79,16 +73,13 @@ class Postgres(Database):
         if lock not in (None, EVERYTHING):
             locks += f", pg_advisory_xact_lock({ours + 1}, {zlib.crc32(str(lock).encode()) >> 1})"
         with self.read() as connection, connection.begin():
-            connection.exec_driver_sql(f"BEGIN; SELECT {locks}")
+            connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL READ COMMITTED; {_SAFEGUARD}; SELECT {locks}")
             yield connection
-
-    def write_loosely(self) -> AbstractContextManager[Connection]:
-        return self.read()
 
     @contextmanager
     def snapshot(self) -> Iterator[Connection]:
         with self.read() as connection, connection.begin():
-            connection.exec_driver_sql("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+            connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SAFEGUARD}")
             yield connection
 
     def insert_new(self, rows: Table) -> Insert:
@@ -101,8 +92,9 @@ class Postgres(Database):
     def _creating(self) -> Iterator[Connection]:
         with self.write() as connection:
             # An administrator may have made the schema for a role that can't.
-            if not connection.exec_driver_sql(f"SELECT to_regnamespace('{self._schema}')").scalar():
-                connection.exec_driver_sql(f"CREATE SCHEMA {self._schema}")
+            if not connection.exec_driver_sql(f"SELECT to_regnamespace('{self.schema}')").scalar():
+                connection.exec_driver_sql(f"CREATE SCHEMA {self.schema}")
+            connection.exec_driver_sql(f"SET LOCAL search_path = {self.schema}")  # for the migrations' own SQL
             yield connection
             for rows in self.tables.sorted_tables:  # or the planner's samples would keep copies of deleted keys
                 for name in (each.name for each in rows.columns if isinstance(each.type, LargeBinary)):

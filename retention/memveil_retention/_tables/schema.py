@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Boolean, Column, Float, Index, Integer, Large
 
 from memveil_retention._tables.slots import WRAPPED_KEY
 
-REVISION = "1"
+REVISION = "2"
 
 _ID = String(32)
 
@@ -90,6 +90,7 @@ threads = Table(
     Column("created", BigInteger, nullable=False),
     Column("used", BigInteger, nullable=False),
     Column("hidden", BigInteger),
+    Column("first_subject", _ID),  # if it has passed to another since; its sealed bytes stay bound to the first
     Index("threads_by_digest", "digest", unique=True),
     Index("threads_by_subject", "subject"),
 )
@@ -106,7 +107,23 @@ members = Table(
     Column("names", LargeBinary, nullable=False),  # theirs and the team's, sealed under a key of theirs
     Index("members_by_team", "team"),
 )
-ledgers = Table("ledgers", KEYS, Column("id", _ID, primary_key=True))
+ledgers = Table(
+    "ledgers",
+    KEYS,
+    Column("id", _ID, primary_key=True),
+    Column("path", Text),
+    Column("key_store", Text),  # its `Database.identity`, so that a copy of the store leaves this ledger alone
+    Column("key_file", Text),  # none on a server
+    Column("has_a_gap", Boolean),  # since the latest backup
+)
+key_owners = Table(
+    "key_owners",
+    KEYS,
+    Column("digest", _ID, primary_key=True),
+    Column("name", LargeBinary, nullable=False),  # sealed under their subject's key; empty while they have none
+    Column("is_mixed", Boolean, nullable=False),
+)
+app_copies = Table("app_copies", KEYS, Column("name", Text, primary_key=True))
 app_stores = Table("app_stores", KEYS, Column("name", Text, primary_key=True))
 errands = Table(
     "errands",
@@ -127,6 +144,7 @@ audit = Table(
 DATA = MetaData()
 
 pairing = Table("pairing", DATA, Column("store", _ID, primary_key=True))
+unfinished = Table("unfinished", DATA, Column("copy", Boolean, primary_key=True))  # its keys are yet to follow
 blobs = Table(
     "blobs",
     DATA,

@@ -1,4 +1,8 @@
-"""Writes a store in the present format, with every layer, and its export, to a folder: python make.py FOLDER"""
+"""Writes a store with every layer, and its export, to a folder: python make.py FOLDER
+
+With a second argument, the store goes to that folder or URL, and a backup and the facts go to the first as well.
+It uses only what every release has.
+"""
 
 import json
 import sys
@@ -50,6 +54,7 @@ def fill(memory):
     alice.add_document("# Care\n\nAsk kim@example.com.", title="Manual")
     alice.set_card(Trip(destination="Japan"))
     alice.consolidate()
+    alice.record(["I live in Porto. My neighbour is at 12 Baker Street, on (415) 555-0132.", "I live in Braga now."])
     alice.recall("pottery")  # which makes the vectors
     team.add("alice", role="writer")
     team.remember("Releases freeze on Thursdays", by="alice", why="Outages")
@@ -59,8 +64,18 @@ def fill(memory):
     (folder / "export.json").write_text(json.dumps(alice.export(), ensure_ascii=False, indent=1) + "\n")
 
 
+def back_up(memory):
+    memory.user("dora").record(["I love jazz"])
+    memory.backup(data=folder / "data backup", keys=folder / "keys backup")
+    memory.user("dora").erase()
+    (folder / "facts.json").write_text(json.dumps([[each.id, each.text] for each in memory.user("alice").facts()]))
+
+
 folder, now = Path(sys.argv[1]), datetime(2026, 3, 2, 9, tzinfo=UTC)
-with Memory(folder, key=bytes(32), ledger=folder / "ledger", cards=[Trip], clock=lambda: now) as opened:
+options = {"key": bytes(32), "ledger": folder / "ledger", "cards": [Trip], "clock": lambda: now, "background": False}
+with Memory(sys.argv[-1], **options) as opened:
     fill(opened)
+    if len(sys.argv) > 2:
+        back_up(opened)
 for lock in folder.rglob("create.lock"):
     lock.unlink()

@@ -33,11 +33,11 @@ class Owners:
         self._lock = threading.Lock()
         self._sealings: OrderedDict[str, Sealing] = OrderedDict()
 
-    def find(self, run: Run) -> Thread | None:
+    def find(self, run: Run, *, to_write: bool = False) -> Thread | None:
         """A thread, expired or not. A call that names no user is the app's own, and acts as the owner."""
         if run.thread is None:
             raise InputError("A checkpointer needs a thread. Pass {'configurable': {'thread_id': …}} as the config.")
-        return self._checked(run, self._store.threads.find(run.thread))
+        return self._checked(run, self._store.threads.find(run.thread), to_write=to_write)
 
     def for_reading(self, run: Run) -> Thread | None:
         held = self._runs.held(run)
@@ -51,15 +51,15 @@ class Owners:
         held = None if begins else self._runs.held(run)
         if held and held.thread:
             return None if held.thread_is_gone else held.thread  # `stands` is asked after each write
-        thread = self.find(run)
-        if begins and (outer := Run.current_or_none()) and outer.in_a_node and outer.user == run.user:
+        thread = self.find(run, to_write=True)
+        if begins and (outer := self._runs.current_or_none()) and outer.in_a_node and outer.user == run.user:
             held = self._runs.held(outer)  # a graph that a node invokes on a thread of its own is part of its run
         owner = held.subject if held else None
         if thread and thread.expired:
             self._store.threads.make_way(thread)
             owner, thread = thread.subject, None
         try:
-            thread = thread or self._checked(run, self._create(run, self._subject(run, owner)))
+            thread = thread or self._checked(run, self._create(run, self._subject(run, owner)), to_write=True)
         except Erased:
             self._runs.hold(run, Held(owner or "", thread_is_gone=True))
             return None
@@ -94,11 +94,18 @@ class Owners:
             if subject := self._store.get(known):
                 return subject
             raise Erased
-        if run.user is None:
+        if (user := run.user_or_key_owner) is None:
             raise InputError(NO_USER)
-        return self._store.find_or_create(run.user)
+        return self._store.find_or_create(user)
 
-    def _checked(self, run: Run, thread: Thread | None) -> Thread | None:
-        if thread and run.user is not None and getattr(self._store.find(run.user), "id", None) != thread.subject:
+    def _checked(self, run: Run, thread: Thread | None, *, to_write: bool) -> Thread | None:
+        """A key owner's thread is nobody's yet. It passes to the first user who writes to it."""
+        if not thread or run.user is None or getattr(self._store.find(run.user), "id", None) == thread.subject:
+            return thread
+        if thread.subject not in {each.subject for each in self._store.key_owners.pooled()}:
             raise InputError("This thread belongs to another user. Thread ids are global: give each user their own.")
-        return thread
+        if not to_write:
+            return thread
+        self._store.threads.hand_over(thread, self._store.find_or_create(run.user))
+        self.release(thread.id)
+        return self.find(run, to_write=True)

@@ -19,12 +19,12 @@ from langgraph.checkpoint.base import (
     get_checkpoint_metadata,
 )
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.checkpoint.serde.types import _Transcript, _TranscriptRef
 
 from memveil._graph.checkpoints.embedded import EmbeddedSaver
 from memveil._graph.checkpoints.inner import BEGAN_WRAPPED, Inner
 from memveil._graph.checkpoints.owners import Owners
 from memveil._graph.checkpoints.sealing import Sealing
+from memveil._graph.internals import Transcript, TranscriptRef
 from memveil._graph.runs import Run, Runs
 from memveil_redaction import InputError
 from memveil_redaction._engine import Engine
@@ -61,6 +61,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         theirs = inner.saver.serde
         super().__init__(serde=theirs if isinstance(theirs, JsonPlusSerializer) else None)
         self._store = store
+        self._runs = runs
         self._inner = inner
         self._kind = EMBEDDED if isinstance(inner.saver, EmbeddedSaver) else FOREIGN
         self._owners = Owners(store, redactor, runs, self._create)
@@ -73,7 +74,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         return self._inner.saver.get_next_version(current, channel)
 
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        run = Run.of(config.get("configurable", {}))
+        run = self._runs.of(config.get("configurable", {}))
         # A run's first call binds it. With durability="exit" its only put comes too late for that.
         begins = run.control is not None and not run.in_a_node
         thread = self._owners.for_writing(run, begins=begins) if run.control else self._owners.for_reading(run)
@@ -101,7 +102,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
                 if all(metadata.get(key) == value for key, value in (filter or {}).items()):
                     yield sealing.open_tuple(self.serde, stored)
 
-        threads = self._threads_in(Run.of((config or {}).get("configurable", {})))
+        threads = self._threads_in(self._runs.of((config or {}).get("configurable", {})))
         return islice((each for thread in threads for each in matching(self._owners.sealing(thread))), limit)
 
     def put(
@@ -113,14 +114,16 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     ) -> RunnableConfig:
         given = config["configurable"]
         metadata = get_checkpoint_metadata(config, metadata)
-        self._write(Run.of(given), lambda sealing: self._put(sealing, config, checkpoint, metadata, new_versions))
+        self._write(
+            self._runs.of(given), lambda sealing: self._put(sealing, config, checkpoint, metadata, new_versions)
+        )
         place = {"checkpoint_ns": given.get("checkpoint_ns", ""), "checkpoint_id": checkpoint["id"]}
         return {"configurable": {"thread_id": given["thread_id"], **place}}
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        run = Run.of(config["configurable"])
+        run = self._runs.of(config["configurable"])
         self._write(run, lambda sealing: self._put_writes(sealing, config, writes, task_id, task_path))
 
     def delete_thread(self, thread_id: str) -> None:
@@ -133,7 +136,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
 
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         """The copy has a key of its own, and belongs to the same user."""
-        source = self._owners.for_reading(Run.of({"thread_id": source_thread_id}))
+        source = self._owners.for_reading(self._runs.of({"thread_id": source_thread_id}))
         if source and (subject := self._store.get(source.subject)):
             target = self._store.threads.create(str(target_thread_id), subject, self._kind)
             if target.subject != source.subject:
@@ -143,7 +146,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
     ) -> Mapping[str, DeltaChannelHistory]:
-        if not (thread := self._owners.for_reading(Run.of(config["configurable"]))):
+        if not (thread := self._owners.for_reading(self._runs.of(config["configurable"]))):
             return {channel: {"writes": []} for channel in channels}
         sealing, opened = self._owners.sealing(thread), {}
         stored = self._inner.call("get_delta_channel_history", config=sealing.inward(config), channels=channels)
@@ -164,7 +167,9 @@ class Checkpointer(BaseCheckpointSaver[Any]):
                 for stored in self._inner.unadopted()
             )
             owners = {thread: str(user) for thread, user in named if user is not None}
-        return sum(self._adopt(Run.of({"thread_id": thread, "user_id": user})) for thread, user in owners.items())
+        return sum(
+            self._adopt(self._runs.of({"thread_id": thread, "user_id": user})) for thread, user in owners.items()
+        )
 
     aget_tuple = _in_a_thread(get_tuple)
     aput = _in_a_thread(put)
@@ -257,7 +262,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     def _fill(self, thread: Thread, checkpoints: Iterable[CheckpointTuple]) -> None:
         sealing = self._owners.sealing(thread)
         for each in sorted(checkpoints, key=lambda each: each.checkpoint["id"]):
-            if any(isinstance(value, _TranscriptRef) for value in each.checkpoint["channel_values"].values()):
+            if any(isinstance(value, TranscriptRef) for value in each.checkpoint["channel_values"].values()):
                 raise InputError("A thread with a TranscriptChannel can't be copied or adopted. Start a new thread.")
             parent: RunnableConfig = each.parent_config or {
                 "configurable": {**each.config["configurable"], "checkpoint_id": None}
@@ -292,9 +297,9 @@ def _delete_for_runs(self: Checkpointer, run_ids: Sequence[str]) -> None:
     self._inner.call("delete_for_runs", [self._store.keyring.digest("run", str(run)) for run in run_ids])
 
 
-def _get_transcript(self: Checkpointer, *, config: RunnableConfig, ref: _TranscriptRef) -> _Transcript:
-    if not (thread := self._owners.for_reading(Run.of(config["configurable"]))):
-        return _Transcript(ref.transcript_id, [], False)
+def _get_transcript(self: Checkpointer, *, config: RunnableConfig, ref: TranscriptRef) -> Transcript:
+    if not (thread := self._owners.for_reading(self._runs.of(config["configurable"]))):
+        return Transcript(ref.transcript_id, [], False)
     sealing = self._owners.sealing(thread)
     return sealing.open_transcript(
         self.serde, self._inner.call("get_transcript", config=sealing.inward(config), ref=ref)

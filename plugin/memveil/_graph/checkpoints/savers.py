@@ -13,19 +13,21 @@ from memveil._graph.checkpoints.exporting import export_thread
 from memveil._graph.checkpoints.saver import Checkpointer, wrap
 from memveil._graph.runs import Runs
 from memveil._graph.search_results import ids_found
-from memveil._graph.state import earlier_ids_in
-from memveil._graph.turns import index_after
+from memveil._graph.state import MemoryIds, earlier_ids_in
+from memveil._graph.turns import index_after, of_the_turn
 from memveil._journal.messages import as_messages, role_of, text_of, to_json
-from memveil._requests.forgetting import LatestTurn, mention_of
+from memveil._requests.forgetting import LatestTurn
 from memveil._settings import Settings
 from memveil_redaction import InputError
 from memveil_redaction._register import Register
 from memveil_retention._subject import Subject
+from memveil_retention._threads import FOREIGN
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
 
 _NEWEST = 4  # checkpoints, which reach into the subgraphs that are running
+_LONGEST_TURN = 200  # checkpoints
 
 
 class Savers:
@@ -45,10 +47,16 @@ class Savers:
         threads = (thread for thread in self._store.threads.all(subject) if not thread.expired)
         return [export_thread(thread, self._all(), mask) for thread in threads]
 
-    def mentioning(self, subject: Subject, value: str) -> list[str]:
-        """The threads with a checkpoint that holds a value. One that can't be read may."""
-        holds, threads = mention_of(value), self._store.threads.all(subject)
-        return [thread.name for thread in threads if _may_hold(self._checkpoints(thread.name), holds)]
+    def mentioning(self, subject: Subject, holds: Callable[[str], bool]) -> list[str]:
+        """The threads with a checkpoint that holds a value. One whose first checkpoint is on its way may."""
+        threads = {thread.name for thread in self._store.threads.all(subject)} - set(self.out_of_reach(subject))
+        return [name for name in threads if _may_hold(self._checkpoints(name), holds)]
+
+    def out_of_reach(self, subject: Subject) -> list[str]:
+        """The threads that are in a saver which this process has not wrapped."""
+        begun = {id_ for saver in self._all() for id_ in saver._inner.unwritten}
+        foreign = (each for each in self._store.threads.all(subject) if each.kind == FOREIGN and each.id not in begun)
+        return [thread.name for thread in foreign if not any(self._checkpoints(thread.name, 1))]
 
     def latest_turns(self, subject: Subject) -> list[LatestTurn]:
         """A turn that waits at an interrupt, or was cut short, is in its thread's checkpoints and in no entry."""
@@ -58,6 +66,14 @@ class Savers:
                 newest = self._checkpoints(thread.name, _NEWEST)
                 turns += filter(None, [self._latest_turn(thread.name, each) for each in newest])
         return turns
+
+    def turn_in_checkpoints(self, thread: str | None, ids: MemoryIds) -> list[BaseMessage]:
+        """A turn as far as it had come when its start was last in the state."""
+        for stored in self._checkpoints(thread, _LONGEST_TURN) if thread else ():
+            messages = _messages(stored.checkpoint["channel_values"].get(self._settings.messages_key))
+            if index_after(messages, ids["last"]):
+                return list(of_the_turn(messages, ids))
+        return []
 
     def _latest_turn(self, thread: str, stored: CheckpointTuple) -> LatestTurn | None:
         state, key = stored.checkpoint["channel_values"], self._settings.messages_key

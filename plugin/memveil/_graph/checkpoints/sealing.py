@@ -9,11 +9,11 @@ from typing import Any, cast
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple, PendingWrite
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.serde.jsonplus import EXT_DELTA_SNAPSHOT
-from langgraph.checkpoint.serde.types import _Transcript, _TranscriptEntry, _TranscriptRef, _TranscriptWrite
 
+from memveil._graph.internals import LAYOUT, Transcript, TranscriptEntry, TranscriptRef, TranscriptWrite
 from memveil_redaction import InputError
 from memveil_redaction._engine import Engine
+from memveil_redaction._packed import Unwalkable
 from memveil_redaction._scrubber import Scrubbed, Scrubber
 from memveil_retention import StoreError
 from memveil_retention._keys.cipher import Unreadable
@@ -28,7 +28,7 @@ class Sealing:
 
     def __init__(self, thread: Thread, redactor: Engine) -> None:
         self.thread = thread
-        self.scrubber = Scrubber(redactor, wrappers=[EXT_DELTA_SNAPSHOT])
+        self.scrubber = Scrubber(redactor, LAYOUT)
         self._last: tuple[str | None, Mapping[str, Any]] = None, {}  # a checkpoint's id and its sealed channels
 
     def inward(self, config: RunnableConfig) -> RunnableConfig:
@@ -38,19 +38,19 @@ class Sealing:
         return _placed(config, self.thread.name)
 
     def seal(self, serde: SerializerProtocol, channel: str, value: Any) -> Any:
-        if isinstance(value, _TranscriptRef):
+        if isinstance(value, TranscriptRef):
             return value
-        if isinstance(value, _TranscriptWrite):
+        if isinstance(value, TranscriptWrite):
             ids = (
                 hashlib.sha256(f"{self.thread.id}{entry.message_id}".encode()).hexdigest() for entry in value.entries
             )
             values = (self.seal(serde, channel, (entry.message_id, entry.value)) for entry in value.entries)
-            return value._replace(entries=[*map(_TranscriptEntry, (e.seq for e in value.entries), ids, values)])
+            return value._replace(entries=[*map(TranscriptEntry, (e.seq for e in value.entries), ids, values)])
         kind, scrubbed = self._scrubbed(serde, channel, value)
         return kind.encode() + b":" + self.thread.seal(scrubbed, kind)
 
     def open(self, serde: SerializerProtocol, channel: str, sealed: Any, *, learn: bool = False) -> Any:
-        if isinstance(sealed, _TranscriptRef):
+        if isinstance(sealed, TranscriptRef):
             return sealed
         try:
             kind, _, data = bytes.partition(sealed, b":")
@@ -108,8 +108,8 @@ class Sealing:
     def open_writes(self, serde: SerializerProtocol, writes: list[PendingWrite], *, learn: bool) -> list[PendingWrite]:
         return [(task, channel, self.open(serde, channel, value, learn=learn)) for task, channel, value in writes]
 
-    def open_transcript(self, serde: SerializerProtocol, stored: _Transcript) -> _Transcript:
-        entries = [_TranscriptEntry(entry.seq, *self.open(serde, "messages", entry.value)) for entry in stored.entries]
+    def open_transcript(self, serde: SerializerProtocol, stored: Transcript) -> Transcript:
+        entries = [TranscriptEntry(entry.seq, *self.open(serde, "messages", entry.value)) for entry in stored.entries]
         return stored._replace(entries=entries)
 
     def _scrubbed(self, serde: SerializerProtocol, channel: str, value: Any) -> tuple[str, Scrubbed]:
@@ -121,10 +121,13 @@ class Sealing:
                 why = "is cyclic, nested too deeply, or of a type that can't be saved"
             else:
                 if kind == "msgpack":
-                    return kind, self.scrubber.scrub(data, channel)
-                if kind in ("null", "bytes", "bytearray"):
+                    with suppress(Unwalkable):
+                        return kind, self.scrubber.scrub(data, channel)
+                    why = "the scrubber can't see into, such as an array of text"
+                elif kind in ("null", "bytes", "bytearray"):
                     return kind, Scrubber.unread(data)
-                why = f"can only be saved as {kind}, so it can't be scrubbed"
+                else:
+                    why = f"can only be saved as {kind}, so it can't be scrubbed"
         raise InputError(
             f"The channel {channel} holds a value that {why}. "
             "Use plain data, dataclasses or Pydantic models in the state."

@@ -1,0 +1,64 @@
+"""A request's reference. It is kept in a receipt, which outlives its user, so nothing in it may be theirs."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING
+
+from memveil._requests.mentions import Mention
+from memveil_redaction import InputError, Ollama, Span
+from memveil_redaction._detectors.patterns.labels import label_before
+from memveil_redaction._engine import MODELS, Engine
+from memveil_redaction._register import Register
+
+if TYPE_CHECKING:
+    from memveil_retention._store import Store
+
+_LONGEST = 200
+_TICKET = re.compile(r"[A-Z]{2,}[-_/#]?[\d/-]*\Z")  # what stands before the number in DSR-2026-000123456
+_TOKEN = re.compile(r"[^\s,;:()\[\]<>\"'，；：（）]+")
+_SHORTEST_TELLING_NUMBER = 5
+
+
+def checked(store: Store, redactor: Engine, given: str | None, user: str | None, value: str | None) -> str | None:
+    """`value` is what the request is to forget, if it names one."""
+    if given is None:
+        return None
+    if not isinstance(given, str) or len(given) > _LONGEST:
+        raise InputError(f"reference= takes the app's name for the request, of up to {_LONGEST} characters.")
+    register = store.register(subject) if user is not None and (subject := store.find(user)) else Register()
+    if _holds_an_id(store, given, user):
+        held = "a user's id"
+    elif value and Mention(value)(given):
+        held = "what is to be forgotten"
+    elif types := personal_types(redactor, given, register):
+        held = f"personal data ({', '.join(types)})"
+    else:
+        return given
+    raise InputError(
+        f"reference= is kept in the receipt, and this one holds {held}. Pass a ticket's number instead, such as "
+        "DSR-17. Nothing was deleted."
+    )
+
+
+def personal_types(redactor: Engine, reference: str, register: Register) -> list[str]:
+    has_words = any(each.isalpha() and not each.isupper() for each in reference) or " " in reference
+    (spans,), _ = redactor.finder.find([(reference, (Ollama,) if has_words else MODELS)])
+    spans = [span for span in spans if not _is_a_ticket_number(reference, span, register)]
+    return sorted({span.type for span in (*spans, *register.find(reference))})
+
+
+def _is_a_ticket_number(reference: str, span: Span, register: Register) -> bool:
+    if span.type not in ("PHONE", "GOVERNMENT_ID") or register.exactly(span.type, reference[span.start : span.end]):
+        return False
+    return bool(_TICKET.search(reference, 0, span.start)) and not label_before(reference, span.start).kind
+
+
+def _holds_an_id(store: Store, reference: str, user: str | None) -> bool:
+    """A short number may be a ticket's by chance, as the 17 in DSR-17."""
+    tokens = [token.rstrip(".。") for token in _TOKEN.findall(reference)]
+    if user is not None and user.strip():
+        is_telling = len(user) >= (_SHORTEST_TELLING_NUMBER if user.isdigit() else 2)
+        if user in tokens or (is_telling and Mention(user, is_a_name=True)(reference)):
+            return True
+    return any(store.find(token) for token in tokens if len(token) > 2 and not token.isdigit())

@@ -1,0 +1,31 @@
+"""Format 2. It only adds: SQLite would leave copies of keys behind if a table were rebuilt."""
+
+from alembic import op
+from sqlalchemy import Boolean, Column, LargeBinary, String, Text
+
+revision = "2"
+down_revision = "1"
+
+_ID = String(32)
+
+
+def upgrade(part: str) -> None:
+    {"keys": _key_store, "data": _data_store}[part]()
+
+
+def _key_store() -> None:
+    op.add_column("threads", Column("first_subject", _ID))
+    for name in ("path", "key_store", "key_file"):
+        op.add_column("ledgers", Column(name, Text))
+    op.add_column("ledgers", Column("has_a_gap", Boolean))
+    op.create_table(
+        "key_owners",
+        Column("digest", _ID, primary_key=True),
+        Column("name", LargeBinary, nullable=False),
+        Column("is_mixed", Boolean, nullable=False),
+    )
+    op.create_table("app_copies", Column("name", Text, primary_key=True))
+
+
+def _data_store() -> None:
+    op.create_table("unfinished", Column("copy", Boolean, primary_key=True))
