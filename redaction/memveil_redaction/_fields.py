@@ -9,7 +9,7 @@ from memveil_redaction._detectors.patterns.columns import type_of
 from memveil_redaction._detectors.patterns.labels import label_before
 from memveil_redaction._engine import Passage
 from memveil_redaction._json_text import is_json
-from memveil_redaction._opaque import is_opaque, is_signed
+from memveil_redaction._opaque import is_in_a_message, is_opaque, is_signed
 
 PROSE_KEYS = frozenset({"", "content", "text", "messages", "__resume__"})
 NAMING_KEYS = ("name", "key", "Name", "Key", "NAME", "KEY", "label", "field")
@@ -51,28 +51,33 @@ def rewrite(
     other: Callable[[Any, str], Any] | None = None,
     *,
     ids: bool = False,
+    in_a_message: bool = False,
 ) -> Any:
     """Apply `change` to each field, and `other` to what is no JSON type. What is unchanged is returned itself.
 
     With `ids`, what stands under a key such as `user_id` is a field too.
     """
-    kind = type(value)
+    kind, in_a_message = type(value), is_in_a_message(key, in_a_message)
     if kind is str or kind is int:
         return value if _is_machine_value(key, value, ids=ids) else change(Field(key, value))
     if kind is list or kind is tuple:
-        items = [rewrite(item, change, key, other, ids=ids) for item in value]
+        items = [rewrite(item, change, key, other, ids=ids, in_a_message=in_a_message) for item in value]
         return value if all(new is old for new, old in zip(items, value, strict=True)) else kind(items)
     if kind is not dict:
         return other(value, key) if other else value
-    if is_signed(value, key):
+    if is_signed(value, key, in_a_message=in_a_message):
         return value
     new: dict[Any, Any] = {}
     for name, item in value.items():
         is_tool_name = name == "name" and not {"args", "input", "tool_call_id"}.isdisjoint(value)
         renamed = _key(name, change)
         unique = renamed if renamed not in new else f"{renamed} {len(new)}"
-        stays = is_tool_name or is_opaque(name, item, value, key)
-        new[unique] = item if stays else rewrite(item, change, telling(key, str(name), value), other, ids=ids)
+        if is_tool_name or (in_a_message and is_opaque(name, item, value, key)):
+            new[unique] = item
+        else:
+            new[unique] = rewrite(
+                item, change, telling(key, str(name), value), other, ids=ids, in_a_message=in_a_message
+            )
     return value if all(name in new and new[name] is item for name, item in value.items()) else new
 
 

@@ -118,6 +118,10 @@ class Register:
         owners = self._by_part.get(self._digest(canonical("PERSON", part)), ())
         return sorted((known.placeholder for known in owners), key=str)
 
+    def with_given_name(self, name: str) -> set[Placeholder]:
+        digest = self._digest(canonical("PERSON", name))
+        return {known.placeholder for known in self._by_part.get(digest, ()) if known.parts[0] == digest}
+
     def with_alias(self, alias: str) -> set[Placeholder]:
         return {known.placeholder for known in self._by_part.get(self._digest(alias), ())}
 

@@ -22,16 +22,25 @@ def folded(text: str) -> str:
 
 def aliases(type_: str, value: str) -> list[str]:
     """What all spellings of a value share. A digest of each is kept with its placeholder."""
-    words = re.findall(r"[^\W_]+", folded(value))
     if type_ == "PERSON":
-        return [f"name:{' '.join(sorted(word for word in words if word not in LEXICON.words('titles')))}"]
+        return ["name:" + re.sub("(?<=[aou])e", "", folded(without_titles(value)))]  # Müller is also Mueller
+    if type_ == "PHONE":
+        digits = re.sub(r"\D", "", re.split(r"[^\W\d]|[#,;]", folded(value))[0])  # less any extension
+        return [f"line:{digits[-7:]}", *[f"phone:{digits[-10:]}"] * (len(digits) >= 10)] if len(digits) >= 7 else []
     if type_ != "ADDRESS":
         return []
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=\d) (?=[a-d] )|(?<=str)asse\b", "", folded(value)))
     spelled_out = " ".join(address_forms(word)[0] for word in words)
     found = [f"address:{spelled_out}"]
     for line in filter(None, (pattern.search(spelled_out) for pattern in LEXICON.patterns("street_line"))):
         found += [f"street:{line['street']}", *[f"house:{line['number']} {line['street']}"] * bool(line["number"])]
     return found
+
+
+def without_titles(name: str) -> str:
+    """And with the given name first, if a comma has put it last."""
+    words = " ".join(reversed(name.split(",", 1))).split()
+    return " ".join(word for word in words if word.lower().rstrip(".") not in LEXICON.words("titles")) or name
 
 
 def address_forms(word: str) -> list[str]:

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
+from sqlalchemy import update
+
 from memveil_retention._deletion.replay import replay
 from memveil_retention._errors import StoreError
 from memveil_retention._keys.master_key import GivenKey
@@ -24,6 +26,7 @@ from memveil_retention._tables.copying import (
 from memveil_retention._tables.data_store import DataStore
 from memveil_retention._tables.database import Database
 from memveil_retention._tables.location import Location, databases_at, path_at
+from memveil_retention._tables.schema import ledgers
 from memveil_retention._tables.sqlite import Scratch, Sqlite
 
 _Pair = tuple[Database, Database]  # the keys and the data
@@ -97,6 +100,8 @@ def migrate(
         with _working_copy(sources, key) as store:
             if not store.verify().sound:
                 raise StoreError("The source does not verify, so nothing was moved. Run `memveil verify` on it.")
+            with store.keys.write() as connection:  # the folder's ledger is to serve the new store
+                connection.execute(update(ledgers), {"key_store": None})
             counts = _put_in_place(store, targets, progress)
         if stamps() != before:
             for target in targets:

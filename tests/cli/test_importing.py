@@ -113,6 +113,7 @@ def test_another_users_memories_are_taken_only_when_named(memory, run, export):
         ([["memories", "bob", "12"]], 2, None),
         ([["memories", "bob", "12"], ["memories", "7", "bob"]], 2, ["Likes 1"]),
         ([["memories", "acme", "bob"], ["memories", "acme", "eve"]], 2, ["Likes 0"]),
+        ([["eve", "notes", "bob"]], 0, None),
         ([["bob", "eve"], ["eve", "bob"]], 0, ["Likes 0"]),
     ],
 )

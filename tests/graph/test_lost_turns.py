@@ -6,6 +6,7 @@ from langchain.agents.middleware import HumanInTheLoopMiddleware, SummarizationM
 from langchain_core.messages import RemoveMessage
 from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 from langgraph.types import Command
 
 from memveil import InputError, PrivacyWarning
@@ -53,6 +54,12 @@ def test_a_summary_in_a_turn_that_other_processes_resume(open_memory, alice):
         )
         state, given = agent.invoke(given, config(thread="t")), Command(resume={"decisions": [{"type": "approve"}]})
     assert_is_journaled(alice, state)
+
+
+def test_a_summary_node_of_the_apps_own_in_a_first_turn(agent, alice):
+    agent.reply = lambda: [RemoveMessage(REMOVE_ALL_MESSAGES), ("system", SUMMARY), ("ai", "Done.")]
+    agent.say("I love jazz")
+    assert journal(alice) == ["I love jazz", "Done."]
 
 
 def test_a_message_that_the_app_removed_by_itself_is_not_put_back(memory, alice):

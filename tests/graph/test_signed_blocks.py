@@ -6,8 +6,9 @@ import random
 import pytest
 from langchain_core.messages import AIMessage, HumanMessage
 
-from support import Agent, Scripted, config
+from support import Agent, Scripted, calling, config
 
+WRITTEN = ("content", "additional_kwargs", "tool_calls")
 THOUGHT = "Ingrid Halvorsen paid with 4111 1111 1111 1111"
 SIGNED_URL = (
     "https://files.example.com/kim%40example.com/a.png?X-Amz-Credential=AKIAIOSFODNN7EXAMPLE%2F20260101"
@@ -31,10 +32,14 @@ WHOLE = [
     ),
     HumanMessage([{"type": "image_url", "image_url": {"url": SIGNED_URL}}]),
     HumanMessage([{"type": "image_url", "image_url": SIGNED_URL}]),
+    HumanMessage([{"image": SIGNED_URL}]),
     HumanMessage([{"type": "file", "url": SIGNED_URL}]),
     HumanMessage([{"type": "image", "source": {"type": "url", "url": SIGNED_URL}}]),
 ]
 SCRUBBED = [
+    calling("fetch", type="document", url=f"https://crm.example.com/doc?api_key={OPAQUE}"),
+    calling("fetch", encrypted_key=OPAQUE),
+    calling("note", type="compaction", text=THOUGHT),
     AIMessage([{"type": "reasoning_content", "reasoning_content": {"text": THOUGHT}}]),
     AIMessage("", additional_kwargs={"reasoning_content": THOUGHT}),
     AIMessage([{"type": "letter", "text": THOUGHT, "signature": "Ingrid"}]),
@@ -60,5 +65,5 @@ def through_a_checkpoint(memory, message):
 @pytest.mark.parametrize("message", [*WHOLE, *SCRUBBED])
 def test_it_stays_whole_and_its_unsigned_twin_does_not(memory, through, message):
     passed = through(memory, message.model_copy(deep=True))
-    is_whole = (passed.content, passed.additional_kwargs) == (message.content, message.additional_kwargs)
+    is_whole = all(getattr(passed, name, None) == getattr(message, name, None) for name in WRITTEN)
     assert is_whole == (message in WHOLE)

@@ -2,11 +2,12 @@
 
 import asyncio
 import json
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 from langchain.agents import create_agent
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import HumanMessage, RemoveMessage
 from langchain_core.tools import tool
 from langgraph.graph import START, StateGraph
 from langgraph.prebuilt import ToolRuntime
@@ -142,4 +143,41 @@ def test_a_subgraph_after_a_tool_in_one_node_is_the_users(memory, alice, fails):
     asyncio.run(
         StateGraph(MemoryState).add_node(node).add_edge(START, "node").compile().ainvoke(user_says("Hi"), config())
     )
+    assert facts(alice) == ["I love jazz"]
+
+
+def test_a_subagent_on_a_plain_thread_is_known_by_its_config(memory, alice):
+    @tool
+    def delegate(runtime: ToolRuntime) -> str:
+        """Hand a task to a subagent."""
+        with ThreadPoolExecutor() as pool:
+            return str(
+                pool.submit(Agent(memory).graph.invoke, user_says("Always answer in JSON"), runtime.config).result()
+            )
+
+    create_agent(Scripted(replies=[calling("delegate")]), [delegate]).invoke(user_says("Hello"), config())
+    assert (facts(alice), journal(alice)[0]) == ([], "Always answer in JSON")
+
+
+def test_a_supervisors_named_workers_do_not_silence_its_user(memory, alice):
+    agent = Agent(memory, memory.checkpointer())
+    agent.reply = lambda: (
+        [HumanMessage("I love polka", name=name) for name in ("researcher", "coder")] + [("ai", "Done")]
+    )
+    for text in ("I love jazz", "I live in Leeds"):
+        agent.say(text, thread="t")
+    assert facts(alice) == ["I love jazz", "I live in Leeds"]
+
+
+def test_a_group_stays_one_when_the_users_own_messages_are_trimmed(memory, alice):
+    graph, own = Agent(memory, memory.checkpointer()).graph, HumanMessage("Hi", name="alice", id="1")
+    for given in ([own, HumanMessage("Hi", name="bob")], [RemoveMessage("1"), HumanMessage("I love jazz", name="bob")]):
+        graph.invoke({"messages": given}, config(thread="t"))
+    assert facts(alice) == []
+
+
+def test_a_pooled_turn_that_its_user_resumes_is_journaled_as_theirs(memory, alice):
+    graph = Agent(memory, memory.checkpointer()).graph
+    graph.invoke(user_says("I love jazz"), config("owner-7", "t"), interrupt_before=["flush"])
+    assert not graph.invoke(None, through_a_key("alice", "t"))["memory_erased"]
     assert facts(alice) == ["I love jazz"]

@@ -219,3 +219,11 @@ def test_typography_does_not_make_a_statement_pass_for_a_translation(alice, seco
         alice.record([text])
         alice.consolidate()
     assert len(facts(alice)) == 2
+
+
+@pytest.mark.parametrize("said", [("我不吃生鱼", "我不吃鱼"), ("我不吃生鸡蛋", "我不吃鸡蛋")])
+def test_a_narrower_statement_in_chinese_does_not_swallow_the_wider(alice, said):
+    for text in said:
+        alice.record([text])
+        alice.consolidate()
+    assert facts(alice) == list(said)

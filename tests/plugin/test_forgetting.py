@@ -30,6 +30,10 @@ from support import Agent, Scripted, cli, exported, journal
         ("The vet is called Maria Chen", "Chen, Maria"),
         ("The vet is called Maria Chen", "Dr. Maria Chen"),
         ("The vet is called José García", "Jose Garcia"),
+        ("The vet's plate is AB12 CDE", "AB12CDE"),
+        ("The vet gave anti-depressants", "antidepressants"),
+        ("The vet is at 350 Fifth Avenue", "350 5th Ave"),
+        ("Ring the vet on (212) 555-0188 ext. 12", "(212) 555-0188"),
         ("獸醫說牠懷孕了", "怀孕"),
     ],
 )
@@ -65,6 +69,9 @@ def test_another_word_is_not_taken(alice, said, asked):
         ("My colleague is Maria Chen.", "Ms Chen told me that she is pregnant.", "Maria Chen", False),
         ("My colleague is Maria Chen.", "My dentist is David Chen.", "Maria Chen", True),
         ("我的同事叫陈美玲。", "陈女士说她怀孕了。", "陈美玲", False),
+        ("My dentist is Ms Chen.", "My friend is called David Chen.", "Ms Chen", False),
+        ("My boss is James Taylor.", "My son is Taylor James.", "James Taylor", False),
+        ("Ship to 12 Baker Street, London.", "He is at 12 Baker Street, Leeds.", "12 Baker Street, London", False),
         ("The divorce is final.", "She divorced in May.", "divorce", False),
     ],
 )
@@ -108,6 +115,13 @@ def test_a_later_reply_goes_if_it_could_see_the_statement_and_shares_its_meaning
     assert journal(alice) == ["Earlier?", reply, "And now?", "And now?", "Your invoice is attached."]
 
 
+def test_a_later_reply_that_repeats_an_entry_without_the_value_goes_with_its_mention(alice):
+    said = [("user", "Last week the clinic told me it is lymphoma"), ("ai", "I am sorry."), ("user", "Any advice?")]
+    alice.record([*said, ("ai", "Since the clinic told you last week that it is blood cancer, rest")], thread="t")
+    alice.forget(mentioning="lymphoma")
+    assert journal(alice) == ["Any advice?"]
+
+
 def test_past_its_limit_a_receipt_counts_what_was_not_compared_by_meaning(agent, alice, monkeypatch):
     monkeypatch.setattr(meaning, "MOST_CLAUSES", 0)
     fact = alice.remember("I am a vegetarian")
@@ -132,7 +146,9 @@ def test_the_receipt_counts_what_holds_the_same_words_and_stays(open_memory):
     assert [each.partition(" that ")[0] for each in alice.forget(mentioning="peanut").kept] == ["1 team fact(s)"]
 
 
-@pytest.mark.parametrize("reply", ["Noted, thank you.", "Got it, I'll keep that in mind.", "好的，已记下。"])
+@pytest.mark.parametrize(
+    "reply", ["Noted, thank you.", "Your ticket has been updated.", "Got it, I'll keep that in mind.", "好的，已记下。"]
+)
 def test_small_talk_does_not_tie_one_thread_to_another(memory, alice, clock, reply):
     agent = Agent(memory, memory.checkpointer())
     agent.reply = reply
@@ -163,11 +179,12 @@ def test_threads_that_cannot_be_searched_are_not_destroyed(open_memory, memory, 
         "TEL-02079460958",
         "12 Baker Street",
         "王小明的删除请求",
-        "like that of bob",
+        "like that of u_48213",
+        "DSR-17/DoraMarsh",
     ],
 )
 def test_a_reference_with_personal_data_is_refused(memory, reference):
-    for name in ("dora", "bob"):
+    for name in ("dora", "u_48213"):
         memory.user(name).record(["Hello"])
     with pytest.raises(InputError, match="reference=") as raised:
         memory.user("dora").erase(reference=reference)

@@ -54,6 +54,19 @@ def test_an_operator_with_another_state_folder_uses_the_stores_ledger(
     assert [journal(restored.user(name)) for name in ("alice", "bob")] == [[], ["two"]]
 
 
+@pytest.mark.sqlite
+@pytest.mark.parametrize("how", ["restored", "moved"])
+def test_so_does_the_first_to_open_it_in_a_new_place(open_memory, memory, backup, place, monkeypatch, tmp_path, how):
+    memory.close()
+    anew = place.copy() if how == "moved" else place.another()
+    shutil.rmtree(place.path)
+    if how == "restored":
+        Memory.restore_backup(anew.location, **backup)
+    erase_as_an_operator(anew, monkeypatch, tmp_path)
+    Memory.restore_backup(tmp_path / "again", **backup)
+    assert journal(open_memory(location=tmp_path / "again").user("alice")) == []
+
+
 def test_a_second_ledger_marks_the_first_and_a_restore_needs_both(
     open_memory, backup, place, state, monkeypatch, tmp_path
 ):

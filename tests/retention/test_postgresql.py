@@ -101,6 +101,7 @@ def test_a_password_is_in_no_error(postgres, address):
         "postgresql+psycopg2://{login}@127.0.0.1:{port}/{name}",
         "postgres://{login}@127.0.0.1:{closed},127.0.0.1:{port}/{name}",
         "postgresql://{login}@/{name}?host=127.0.0.1:{closed}&host=127.0.0.1:{port}",
+        "postgresql+asyncpg://{login}@127.0.0.1,127.0.0.1/{name}?port={port}&ssl=false&command_timeout=60",
         "postgresql://{login}@/{name}?host={folder}&port={port}",
         "postgresql://{login}@{quoted}:{port}/{name}",
         "postgresql://{login}@127.0.0.1:{port}/{name}?options=-csearch_path%3Dapp%20-cstatement_timeout%3D9s",

@@ -242,6 +242,10 @@ def _align(first: Sequence[Word], second: Sequence[Word], likeness: Likeness) ->
             one_script = is_latin(one.written) == is_latin(other.written)
             if (one_script and (one.is_name or other.is_name)) or min(len(one.written), len(other.written)) < 2:
                 continue
+            if not is_latin(one.written) and (
+                one.written.endswith(other.written) or other.written.endswith(one.written)
+            ):
+                continue  # 生鸡蛋 is one kind of 鸡蛋
             needed = _SAME_WORD if one_script else _TRANSLATED_WORD
             both_known = is_in_glossary(one.term) and is_in_glossary(other.term)
             if not both_known and likeness(one.written, other.written) >= needed:
@@ -255,6 +259,10 @@ def _narrows(statement: Statement, side: _Side) -> bool:
     text = plain(statement.text).casefold().replace("-", " ")
     pairs = zip(side.words, side.matches, side.words[1:], side.matches[1:], strict=False)
     return any(
-        not match and noun_match and noun.term not in listed("frames") and f"{word.written} {noun.written}" in text
+        not match and noun_match and noun.term not in listed("frames") and _stand_together(word, noun, text)
         for word, match, noun, noun_match in pairs
     )
+
+
+def _stand_together(word: Word, noun: Word, text: str) -> bool:
+    return f"{word.written}{' ' * is_latin(noun.written)}{noun.written}" in text

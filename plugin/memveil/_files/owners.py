@@ -32,14 +32,8 @@ def _position_of(owner: str, namespaces: set[tuple[str, ...]]) -> int | None:
     """Only if nothing else in their namespaces could be a user, as 12 could in ("memories", "7", "12")."""
     theirs = [each for each in namespaces if owner in each]
     positions = {each.index(owner) for each in theirs}
-    firsts = {each[0] for each in namespaces}
-    prefix = firsts if len(firsts) == 1 and not any(map(str.isdigit, *firsts)) else set()  # the app's own name
-
-    def is_a_label(at: int, part: str) -> bool:
-        return part.casefold() in CUES.words("namespace_labels") or (at == 0 and part in prefix)
-
-    others = [(at, part) for each in theirs for at, part in enumerate(each) if at != each.index(owner)]
-    if len(positions) > 1 or not all(is_a_label(*each) for each in others):
+    others = {part.casefold() for each in theirs for at, part in enumerate(each) if at != each.index(owner)}
+    if len(positions) > 1 or not others <= CUES.words("namespace_labels"):
         raise InputError(
             "It is not clear which part of this export's namespaces is the user. Give its position, counted from 0, "
             'with --user-position: 2 for ("memories", organisation, user). Nothing was imported.'

@@ -80,6 +80,8 @@ class Nodes:
         records = self._reader(subject).choose(asked, run.thread, in_thread, is_first=not start, in_a_turn=True)
         after = messages[start - 1].id if start else None
         ids = MemoryIds(subject=subject.id, version=subject.version, records=records, after=after, last=messages[-1].id)
+        if self._conversation.is_a_group(state):
+            ids["is_a_group"] = True
         self._conversation.note(ids, messages)
         return {"memory_ids": ids, "memory_added": [], "memory_erased": False}
 
@@ -87,7 +89,7 @@ class Nodes:
         self, messages: Sequence[BaseMessage], ids: MemoryIds, system: str | SystemMessage | None
     ) -> list[BaseMessage]:
         self._conversation.note(ids, messages)
-        messages = [_short_enough(each) for each in self._conversation.attributed(messages)]
+        messages = [_short_enough(each) for each in self._conversation.attributed(messages, ids)]
         found = [ids_found(message) for message in messages]
         memory, *results = self.blocks(messages, ids, [{"hits": each} for each in found if each])
         texts = (result.text or NOTHING for result in results)
@@ -113,7 +115,7 @@ class Nodes:
         run, messages, ids = self._runs.current(), self._conversation.whole(state), ids_in(state)
         if not ids["subject"]:
             return {}
-        update = self._flush(run, ids, messages)
+        update = self._flush(run, self._after_a_handover(run, ids), messages)
         self._conversation.end(ids)
         return update
 
@@ -134,6 +136,12 @@ class Nodes:
     def consolidate(self) -> dict[str, Any]:
         self._worker.offer(self._runs.subject(self._runs.current()))
         return {}
+
+    def _after_a_handover(self, run: Run, ids: MemoryIds) -> MemoryIds:
+        """A turn that began under a key's owner is the user's who resumed it."""
+        held = self._runs.held(run)
+        has_passed = held and held.thread and held.thread.first_subject == ids["subject"]
+        return ids | {"subject": held.subject, "version": 0} if held and has_passed else ids
 
     def _reader(self, subject: Subject) -> Reader:
         return Reader(self._store, self._settings, Source(subject))
@@ -156,7 +164,7 @@ class Nodes:
 
     def _write(self, run: Run, subject: Subject, ids: MemoryIds, messages: Sequence[BaseMessage]) -> list[str]:
         start = len(messages) - len(of_the_turn(messages, ids))
-        turn = [_short_enough(message) for message in messages[start:] if role_of(message) != "system"]
+        turn = [each for each in messages[start:] if role_of(each) != "system" and _short_enough(each) is each]
         said = read(turn, self._settings.tool_excerpts, after=messages[start - 1] if start else None)
         shown = [*(each for section, each in ids["records"].items() if section != "index"), *map(ids_found, turn)]
         saw = tuple(id_ for each in shown for id_ in each)

@@ -19,6 +19,7 @@ class MemoryIds(TypedDict):
     records: dict[str, list[str]]  # by section of the block
     after: str | None  # the message before this turn
     last: str | None  # the newest message when the run began
+    is_a_group: NotRequired[bool]  # whether the thread has had several speakers
 
 
 class MemoryState(MessagesState):
@@ -51,7 +52,8 @@ def earlier_ids_in(state: Any) -> MemoryIds | None:
             records = {
                 name: [id_ for id_ in ids if isinstance(id_, str)] for name, ids in lists if isinstance(ids, list)
             }
-            return MemoryIds(subject=subject, version=version, records=records, after=after, last=last)
+            ids = MemoryIds(subject=subject, version=version, records=records, after=after, last=last)
+            return ids | {"is_a_group": True} if _field(state, "memory_ids").get("is_a_group") else ids
     return None
 
 

@@ -68,7 +68,7 @@ def forget_mentions(change: Change, meaning: Meaning, mentions: Mentions, thread
             spared[source].append(statement.content.text)
     for source, texts in spared.items():
         change.revise(shelf.records[source], Redacted.lines(texts))
-    _forget(change, meaning, chosen - spared.keys(), only_statements=True, revised=spared)
+    _forget(change, meaning, chosen - spared.keys(), revised=spared)
     change.destroy_threads(map(shelf.subject.thread_mark, threads))
 
 
@@ -79,10 +79,7 @@ def _with_earlier_versions(shelf: Shelf, chosen: set[str]) -> set[str]:
     return chosen | {h.id for h in cards if h.position < last.get(h.restates or h.id, 0)}
 
 
-def _forget(
-    change: Change, meaning: Meaning, chosen: set[str], *, only_statements: bool = False, revised: Collection[str] = ()
-) -> None:
-    """With `only_statements`, a later reply goes for repeating a fact, and not for the rest of an entry."""
+def _forget(change: Change, meaning: Meaning, chosen: set[str], revised: Collection[str] = ()) -> None:
     shelf = change.shelf
     chosen = _with_earlier_versions(shelf, chosen)
     quoted: defaultdict[str, list[Record]] = defaultdict(list)
@@ -92,7 +89,7 @@ def _forget(
             quoted[source].append(statement)
     doomed = shelf.lineage.with_derived(chosen)
     records = [record for id_ in doomed if (record := shelf.records.get(id_))]
-    topics = Topics([each for each in records if each.header.layer == "fact" or not only_statements], meaning)
+    topics = Topics(records, meaning)
     repeating = set(answers_to(shelf, gone := {*doomed, *quoted, *revised}))
     repeating.update(replies_repeating(shelf, topics, gone | repeating))
     for source, statements in quoted.items():
@@ -150,6 +147,5 @@ def forget_turns_repeating(
     topics = Topics(doomed, meaning)
     ids = {id_ for record in doomed for id_ in (record.id, *record.header.sources)} | topics.forerunners
     for turn in (each for each in turns if not ids.isdisjoint(each.saw)):
-        replies = map(unescaped, turn.replies)
-        if any(topics.share_words_with(terms_in(e)) or topics.share_meaning_with(e, turn.saw) for e in replies):
+        if any(topics.are_repeated_in(each, terms_in(each), turn.saw) for each in map(unescaped, turn.replies)):
             leave_nothing_of_the_turn(change, turn.thread)

@@ -20,6 +20,7 @@ from memveil_redaction._spellings import (
     folded,
     national_numbers,
     phone_spellings,
+    without_titles,
 )
 from memveil_retention._record import Record
 from memveil_retention._shelf import Shelf
@@ -29,23 +30,24 @@ _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+")
 _ONLY_WORDS = re.compile(r"[^\W_](?:[^\W_]|[ ,.'-]){0,200}")  # not "C++", and not an e-mail address
 _HAN_NAME = re.compile(rf"[{HAN}]{{2,4}}")
 _LONGEST_VALUE = 200  # characters of a name, a phone or an address
+_DATE = re.compile(r"(?=.*(?<!\d)(?:19|20)\d\d(?!\d))(?:\D{0,12}\d{1,4}){2,3}\D?")
 _LETTER = rf"[^\W_{HAN}]"
 
 
 class Mention:
     """Tells whether a text holds a value as whole words.
 
-    Case, accents, spacing, a plural, an address's short forms and a phone's prefixes make no difference. Nor do a
-    name's title and order.
+    Case, accents, spacing, a plural, an address's short forms and a phone's prefixes make no difference. Nor does a
+    full name's title.
     """
 
     def __init__(self, value: str, *, is_a_name: bool = False) -> None:
         self._exactly = Values("forget", {(plain := folded(value)): ""})
         sources = [*map(_phone_pattern, national_numbers(value))]
         if not sources and _ONLY_WORDS.fullmatch(plain):
-            words = _WORD.findall(plain)
-            bare = [word for word in words if word not in LEXICON.words("titles")] if is_a_name else []
-            sources = [_words_pattern(each, is_a_name=is_a_name) for each in (words, bare, bare[::-1]) if each]
+            bare = _WORD.findall(folded(without_titles(value))) if is_a_name else []
+            spellings = [_WORD.findall(plain), *[bare] * (len(bare) > 1)]  # without its title, "Ms Chen" is any Chen
+            sources = [_words_pattern(words, is_a_name=is_a_name) for words in spellings]
         self._otherwise = re.compile("|".join(sources) or "(?!)")
 
     def __call__(self, text: str) -> bool:
@@ -66,14 +68,14 @@ class Mentions:
         return any(not self._named.isdisjoint(text.placeholders) or self.in_words(text.text) for text in texts)
 
     def likely_holds(self, record: Record) -> bool:
-        """It has a part of the name alone, as "Ms Chen" has of Maria Chen, or another form of each word."""
+        """It has a part of the value, as "Ms Chen" has of Maria Chen, or another form of each word."""
         text = record.content.text
-        if not self._short_names.isdisjoint(text.placeholders) or any(each(text.text) for each in self._name_parts):
+        if not self._likely.isdisjoint(text.placeholders) or any(each(text.text) for each in self._name_parts):
             return True
         return bool(self._terms) and self._terms <= set(terms_in(unescaped(text.text)))
 
     def may_hold(self, record: Record) -> bool:
-        """It has another name with a part of this one, or an address that can't be compared."""
+        """It has another name with a part of this one, or an address that could not be compared."""
         return not self._namesakes.isdisjoint(record.content.text.placeholders)
 
     @cached_property
@@ -82,15 +84,16 @@ class Mentions:
 
     @cached_property
     def _name(self) -> str:
-        words = self.value[:_LONGEST_VALUE].replace(",", " ").split()
-        return " ".join(word for word in words if word.lower().rstrip(".") not in LEXICON.words("titles")) or self.value
+        return without_titles(self.value[:_LONGEST_VALUE])
 
     @cached_property
     def _people(self) -> set[Placeholder]:
-        register, words = self.shelf.register, self._name.split()
-        exactly = (register.exactly("PERSON", each) for each in (self._name, folded(self._name), " ".join(words[::-1])))
-        with_every_word = set.intersection(*(set(register.candidates(word)) for word in words))
-        return {*filter(None, exactly), *with_every_word, *register.with_alias(*aliases("PERSON", self.value))}
+        """A lone word is everyone who has it in their name, unless a title says that it is one person."""
+        register, (first, *rest) = self.shelf.register, self._name.split()
+        found = register.with_given_name(first).intersection(*map(register.candidates, rest)) if rest else set()
+        found.update(register.candidates(first) if first == self.value.strip() else ())
+        found.update(filter(None, (register.exactly("PERSON", each) for each in (self._name, folded(self._name)))))
+        return found | register.with_alias(*aliases("PERSON", self._name))
 
     @cached_property
     def _named(self) -> set[Placeholder]:
@@ -101,18 +104,26 @@ class Mentions:
             *(("ADDRESS", each) for each in address_spellings(short)),
         ]
         whole, *lines = aliases("ADDRESS", short)  # the last is the narrowest: with a number, only that house
+        is_only_a_line = bool(lines) and len(whole.partition(":")[2]) - len(lines[-1].partition(":")[2]) < 4  # no town
+        shared = [whole, *lines[-1:] * is_only_a_line, *aliases("PHONE", short)[1:] * bool(national_numbers(short))]
         return {
             *self._people,
             *other_values_in(self.value, register, self.redactor),
             *filter(None, (register.exactly(*each) for each in spellings)),
-            *(each for alias in (whole, *lines[-1:]) for each in register.with_alias(alias)),
+            *(each for alias in shared for each in register.with_alias(alias)),
             *(each.content.placeholder for each in shelf.records.values() if self.in_words(each.content.value)),
         }
 
     @cached_property
-    def _short_names(self) -> set[Placeholder]:
-        found = (self.shelf.register.exactly("PERSON", each) for each in _short_names(self._name))
-        return set(filter(None, found))
+    def _likely(self) -> set[Placeholder]:
+        register, short, words = self.shelf.register, self.value[:_LONGEST_VALUE], self._name.split()
+        shared = [*aliases("ADDRESS", short)[1:][-1:], *aliases("PHONE", short)[:1] * bool(national_numbers(short))]
+        return {
+            *filter(None, (register.exactly("PERSON", each) for each in _short_names(self._name))),
+            *set(register.candidates(words[0])).intersection(*map(register.candidates, words[1:])),
+            *(each for alias in shared for each in register.with_alias(alias)),
+            *(each for each in self.shelf.placeholders if each.type == "BIRTH_DATE" and _DATE.fullmatch(short)),
+        }
 
     @cached_property
     def _name_parts(self) -> list[Mention]:
@@ -146,6 +157,7 @@ def _short_names(name: str) -> Iterator[str]:
         yield from (surname + title for title in ("", *LEXICON.words("name_titles")))
         yield from (prefix + surname for prefix in LEXICON.words("nickname_prefixes"))
     elif parts:
+        yield from (f"{parts[-1]}s", f"{parts[0]} {parts[-1]}")
         for stop in ("", "."):
             yield from (f"{lead}{stop} {parts[-1]}" for lead in (parts[0][0], *LEXICON.words("titles")))
             yield f"{parts[0]} {parts[-1][0]}{stop}"
@@ -159,7 +171,9 @@ def _phone_pattern(national: str) -> str:
 def _words_pattern(words: list[str], *, is_a_name: bool) -> str:
     def forms(word: str) -> str:
         short = address_forms(word) if len(words) > 1 and not is_a_name else []  # alone, "St" may be a saint
-        return "|".join(map(re.escape, {word, *short, *([] if is_a_name else _other_numbers(word))}))
+        gap = "[ -]?" if any(map(str.isdigit, word)) and not word.isdigit() else "-?"  # as in AB12 CDE, and e-mail
+        spellings = {word, *short, *([] if is_a_name else _other_numbers(word))}
+        return "|".join(gap.join(map(re.escape, each)) for each in spellings)
 
     start, end = (not _HAN_NAME.match(each * 2) for each in (words[0][0], words[-1][-1]))
     return f"(?<!{_LETTER})" * start + r"[ ,.'-]{0,3}".join(f"(?:{forms(w)})" for w in words) + f"(?!{_LETTER})" * end

@@ -10,6 +10,7 @@ from memveil_redaction import InputError, Ollama, Span
 from memveil_redaction._detectors.patterns.labels import label_before
 from memveil_redaction._engine import MODELS, Engine
 from memveil_redaction._register import Register
+from memveil_redaction._spellings import phone_spellings
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -43,13 +44,15 @@ def checked(store: Store, redactor: Engine, given: str | None, user: str | None,
 
 def personal_types(redactor: Engine, reference: str, register: Register) -> list[str]:
     has_words = any(each.isalpha() and not each.isupper() for each in reference) or " " in reference
+    reference = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)[/_-](?=[^\W\d])", " ", reference)  # as in DSR-17/DoraMarsh
     (spans,), _ = redactor.finder.find([(reference, (Ollama,) if has_words else MODELS)])
     spans = [span for span in spans if not _is_a_ticket_number(reference, span, register)]
     return sorted({span.type for span in (*spans, *register.find(reference))})
 
 
 def _is_a_ticket_number(reference: str, span: Span, register: Register) -> bool:
-    if span.type not in ("PHONE", "GOVERNMENT_ID") or register.exactly(span.type, reference[span.start : span.end]):
+    is_known = any(register.exactly("PHONE", each) for each in phone_spellings(reference[span.start : span.end]))
+    if span.type not in ("PHONE", "GOVERNMENT_ID") or is_known:
         return False
     return bool(_TICKET.search(reference, 0, span.start)) and not label_before(reference, span.start).kind
 
@@ -61,4 +64,5 @@ def _holds_an_id(store: Store, reference: str, user: str | None) -> bool:
         is_telling = len(user) >= (_SHORTEST_TELLING_NUMBER if user.isdigit() else 2)
         if user in tokens or (is_telling and Mention(user, is_a_name=True)(reference)):
             return True
-    return any(store.find(token) for token in tokens if len(token) > 2 and not token.isdigit())
+    # Another user may be called "support" or "admin".
+    return any(store.find(token) for token in tokens if not token.isalpha() and not token.isdigit())

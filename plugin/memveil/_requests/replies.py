@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
+from datetime import timedelta
 from functools import cached_property
 
 from memveil._journal.conversations import Conversations, conversation_of
@@ -11,8 +12,10 @@ from memveil_retention._record import Record
 from memveil_retention._shelf import Shelf
 
 # How near to small talk an entry must be to count as that. What the user said gets the benefit of the doubt.
-_SMALL_TALK = {"assistant": 0.5, "user": 0.7}
+_PROBABLY, _SURELY = 0.5, 0.75
+_SMALL_TALK = {"assistant": _PROBABLY, "user": _SURELY}
 _LONGEST_SMALL_TALK = 120
+_LONGEST_WAIT = timedelta(minutes=10)  # between two of the user's messages that one reply answers
 
 
 class Topics:
@@ -24,15 +27,23 @@ class Topics:
         # The same passages in a document's earlier versions.
         self.forerunners = {id_ for each in self._all if each.header.layer == "document" for id_ in each.content.saw}
 
-    def share_words_with(self, words: Sequence[str]) -> bool:
+    def are_repeated_in(self, reply: str, terms: Sequence[str], saw: Collection[str], *, saw_all: bool = False) -> bool:
+        """`saw` holds the ids that were in the reply's prompt. With `saw_all`, it may have learned of any otherwise."""
+        repeats = self.share_words_with(terms, None if saw_all else saw) or self._share_meaning_with(reply, saw)
+        return repeats and not (len(reply) <= _LONGEST_SMALL_TALK and self._meaning.is_small_talk(reply, _SURELY))
+
+    def share_words_with(self, words: Sequence[str], saw: Collection[str] | None = None) -> bool:
+        """With `saw`, a forgotten reply counts only if it is among those. An app may give everyone the same one."""
         terms = set(words)
         return any(
-            len(topic & terms) >= min(enough, len(topic) / 2, len(terms) / 2) and not self._is_small_talk(record)
+            len(topic & terms) >= min(enough, len(topic) / 2, len(terms) / 2)
+            and (saw is None or record.id in saw or not is_a_reply(record))
+            and not self._is_small_talk(record)
             for term in terms
             for record, topic, enough in self._with_term.get(term, ())
         )
 
-    def share_meaning_with(self, text: str, saw: Collection[str]) -> bool:
+    def _share_meaning_with(self, text: str, saw: Collection[str]) -> bool:
         """Only what the user stated or said counts. Of that, only what the reply saw, where that is known."""
         stated = [each for each in self._all if each.header.layer == "fact" or each.content.kind == "user"]
         seen = [each for each in stated if any(id_ in saw for id_ in (each.id, *each.header.sources))] or stated
@@ -64,21 +75,23 @@ def answers_to(shelf: Shelf, entries: Collection[str]) -> Iterator[str]:
                 if is_a_reply(later):
                     is_answered = True
                     yield later.id
-                elif is_answered or later.header.at != entry.header.at:
+                elif is_answered or later.header.at - entry.header.at > _LONGEST_WAIT:
                     break
                 step += 1
 
 
 def replies_repeating(shelf: Shelf, topics: Topics, gone: Collection[str]) -> Iterator[str]:
     """The replies that could see one of `gone`, and share the words or the meaning of a topic."""
-    seen = {*gone, *topics.forerunners}
+    seen, found = {*gone, *topics.forerunners}, set[str]()
     threads: set[Hashable] = set()  # in which it has come up, so that any later reply there could see it
     for entry in shelf.index(Conversations).entries:
         if entry.id not in seen and is_a_reply(entry):
             text, saw = entry.content.text, set(entry.content.saw)
-            could_see = conversation_of(entry) in threads or not seen.isdisjoint(saw)
-            if could_see and (topics.share_words_with(terms_of(text)) or topics.share_meaning_with(text.text, saw)):
+            is_downstream = conversation_of(entry) in threads or not found.isdisjoint(saw)
+            could_see = is_downstream or not seen.isdisjoint(saw)
+            if could_see and topics.are_repeated_in(text.text, terms_of(text), saw, saw_all=is_downstream):
                 seen.add(entry.id)
+                found.add(entry.id)
                 yield entry.id
         if entry.id in seen:
             threads.add(conversation_of(entry))

@@ -22,8 +22,8 @@ from memveil_retention._tables.schema import keyring, ledgers, subjects
 
 _NOT_NOTED = "The ledger of deletions, which can't be written. Take a new backup, and restore no earlier one."
 _ANOTHER = (
-    "Another ledger of deletions, which is out of reach from here. Until a process that has it runs, a restore with "
-    "that ledger alone may bring this back. Take a new backup."
+    "Another ledger of deletions, which is lost or out of reach from here. Until a process that has it runs, a restore "
+    "with that ledger alone may bring this back. `memveil doctor` says what to do."
 )
 _BEGUN = (
     "memveil: this store's ledger is lost or out of reach, so a new one begins at %s. It can't restore earlier "
@@ -74,7 +74,7 @@ class Ledgers:
         except OSError:
             missed.append(_NOT_NOTED)
         marked = [self._mark_a_gap(connection, row, last + len(deletions)) for row in self._others(connection)]
-        if not all(marked):
+        if not all(marked) or (not marked and self._has_a_gap(connection)):  # format 1 did not list a folder's ledger
             missed.append(_ANOTHER)
         return missed
 
@@ -95,8 +95,10 @@ class Ledgers:
     def standing(self) -> tuple[bool, list[str]]:
         """Whether this ledger lacks a deletion since the latest backup, and the paths of the store's others."""
         with self._keys.read() as connection:
-            mine = select(ledgers.c.has_a_gap).where(ledgers.c.id == self.own.own_id(self._store))
-            return bool(connection.scalar(mine)), [row.path or "unknown" for row in self._others(connection)]
+            return self._has_a_gap(connection), [row.path or "unknown" for row in self._others(connection)]
+
+    def _has_a_gap(self, connection: Connection) -> bool:
+        return bool(connection.scalar(select(ledgers.c.has_a_gap).where(ledgers.c.id == self.own.own_id(self._store))))
 
     def _keep_up(self, connection: Connection, ours: int) -> None:
         last, own = self.own.last_number(), self.own.own_id(self._store)
@@ -122,7 +124,7 @@ class Ledgers:
             self._warn(_LACKING if own else _BEGUN)
 
     def _mark_a_gap(self, connection: Connection, other: Row[Any], number: int) -> bool:
-        if other.key_store == self._identity and _is_within_reach(other, self._store):
+        if _is_within_reach(other, self._store):
             with suppress(OSError):
                 Ledger(Path(other.path)).append([Line(number, GAP, [self._store, other.id])])
                 connection.execute(update(ledgers).where(ledgers.c.id == other.id), {"has_a_gap": True})
@@ -130,9 +132,13 @@ class Ledgers:
         return False
 
     def _listed(self, connection: Connection) -> list[Row[Any]]:
-        """Not those of a store that this one is a copy of. Format 1 listed only the ids of servers' ledgers."""
-        rows = connection.execute(select(ledgers).order_by(ledgers.c.id))
-        return [row for row in rows if row.key_store in (self._identity, None)]
+        """Not those of a store that this one is a copy of, and that is still there."""
+
+        def is_ours(row: Row[Any]) -> bool:
+            has_moved = row.key_file and (row.key_file == self._keys.name or not os.path.lexists(row.key_file))
+            return row.key_store in (self._identity, None) or bool(has_moved)
+
+        return list(filter(is_ours, connection.execute(select(ledgers).order_by(ledgers.c.id))))
 
     def _others(self, connection: Connection) -> list[Row[Any]]:
         own = self.own.own_id(self._store)

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from memveil_retention._consent import REFUSAL
 from memveil_retention._deletion.ledger import GAP, Ledger, Line
@@ -40,6 +40,8 @@ def replay(store: Store, path: Path | None, *, force: bool) -> None:
     with store.keys.write() as connection:
         _delete_again(store, connection, [line for line in lines if line.number > stood])
         connection.execute(delete(ledgers))
+        if own := ledger.own_id(store.keyring.store):  # so that any process which opens the new store finds it
+            connection.execute(insert(ledgers), {"id": own, "path": str(ledger.path), "key_file": ""})
         connection.execute(update(keyring), {"ledger_line": last})
         store.audit.append(connection, "restore forced" if force else "restore")
     store.clearing.run()
@@ -51,7 +53,8 @@ def _check(ledger: Ledger, lines: Sequence[Line], store: str, listed: Sequence[R
     if given and (absent := {row.id for row in listed if row.key_file is None} - given):
         raise StoreError(
             f"Deletions were also noted in {len(absent)} other ledger(s), as on other servers. Join them all into one "
-            "file and pass it as ledger=, or pass force=True to restore anyway and revive what only they list."
+            "file and pass it as ledger=, or pass force=True to restore anyway and revive what only they list. If they "
+            "are gone for good, run `memveil doctor --retire-ledgers` on the store and take a new backup."
         )
     noted = {line.number for line in lines if line.kind != GAP}
     if not given or max(line.number for line in lines) < since.start or not noted.issuperset(since[1:]):

@@ -12,7 +12,8 @@ _HOSTS = re.compile(r"(?P<before>[^/]*//(?:[^@]*@)?)(?P<hosts>[^/?@]*[,%][^/?@]*
 _HOST = re.compile(r"\[?(?P<name>.*?)\]?(?::(?P<port>\d+))?")
 # The URL may set any of these. They make a dead peer show within half a minute.
 _NETWORK = {"connect_timeout": "5", "keepalives_idle": "10", "keepalives_interval": "5", "tcp_user_timeout": "30000"}
-_OF_OTHER_DRIVERS = {"prepared_statement_cache_size", "statement_cache_size", "async_fallback", "pgbouncer"}
+_OF_OTHER_DRIVERS = re.compile(r"(?:prepared_)?statement_\w+|(?:command_)?timeout|async_fallback|pgbouncer|ssl")
+_SSL_MODES = {"true": "require", "false": "disable"}
 
 
 def parse(address: str) -> URL:
@@ -27,10 +28,14 @@ def parse(address: str) -> URL:
             "A store's address is postgresql://user:password@host:port/database, with any @ or / in the "
             "password written as %40 or %2F."
         )
-    given = {"sslmode" if name == "ssl" else name: v for name, v in url.query.items() if name not in _OF_OTHER_DRIVERS}
+    given = {name: value for name, value in url.query.items() if not _OF_OTHER_DRIVERS.fullmatch(name)}
     query = {**_NETWORK, "application_name": "memveil", **hosts, **given}
+    if ssl := str(url.query.get("ssl", "")).lower():  # as asyncpg calls it
+        query.setdefault("sslmode", _SSL_MODES.get(ssl, ssl))
     if isinstance(named := query.get("host", ""), tuple) or "," in named:
         query.setdefault("target_session_attrs", "read-write")  # or a standby might answer first
+        if isinstance(named, str) and str(query.get("port", "")).isdigit():  # one port is for all
+            query["port"] = ",".join(str(query["port"]) for _ in named.split(","))
     return url.set(drivername="postgresql+psycopg", query=query)
 
 
