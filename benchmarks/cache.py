@@ -6,7 +6,7 @@ import tracemalloc
 from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from memveil import Redactor
-from memveil_retention._cache import MOST_BYTES
+from memveil_retention._records.cache_pool import MOST_BYTES
 from scratch import scratch_memory
 
 USERS, ENTRIES = 1000, 60
@@ -18,11 +18,11 @@ with scratch_memory(embedder=DeterministicFakeEmbedding(size=384), redactor=Reda
         ]
         memory.user(user).record([*texts, "I prefer aisle seats.", "Keep answers short."], thread="t")
         memory.user(user).recall("parcel")
-    memory._store.cache.clear()
+    memory._store.caches.clear()
     tracemalloc.start()
     for user in range(USERS):
         memory.user(user).explain("Where is the parcel?")
     gc.collect()
-    held, cache = tracemalloc.get_traced_memory()[0], memory._store.cache
-    print(f"bound {MOST_BYTES / 2**20:.0f} MB; {len(cache._shelves)} of {USERS} users cached;", end=" ")
+    held, cache = tracemalloc.get_traced_memory()[0], memory._store.caches
+    print(f"bound {MOST_BYTES / 2**20:.0f} MB; {len(cache._caches)} of {USERS} users cached;", end=" ")
     print(f"estimated {cache._size / 2**20:.0f} MB; allocated {held / 2**20:.0f} MB")

@@ -29,7 +29,7 @@ def prepare(server, users, folder):
     graph = StateGraph(MemoryState).add_sequence(nodes).add_edge(START, "inject").compile()
 
     def turn(user):
-        memory._store.cache.clear()
+        memory._store.caches.clear()
         began = time.perf_counter()
         graph.invoke({"messages": ["Where is the parcel?"]}, {"configurable": {"user_id": user, "thread_id": "t"}})
         return 1000 * (time.perf_counter() - began)

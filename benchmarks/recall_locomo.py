@@ -13,10 +13,10 @@ import numpy as np
 from langgraph.store.memory import InMemoryStore
 
 from memveil import Redactor
+from memveil._models.encoders import SentenceModel
 from memveil._recall import corpus, query, search
 from memveil_redaction._actions import DEFAULTS
-from memveil_redaction._encoder import RERANKING_MODEL, SENTENCE_MODEL
-from memveil_redaction._encoder.sentences import SentenceModel
+from memveil_redaction._runtime import RERANKING_MODEL, SENTENCE_MODEL
 from scratch import scratch_memory
 
 DATA = Path(sys.argv[1])
@@ -34,7 +34,7 @@ def fill(memory):
 
 
 def measure(name, memory, ids, change=None, **settings):
-    memory._store.cache.clear()
+    memory._store.caches.clear()
     with change or nullcontext(), patch.object(memory, "_settings", replace(memory._settings, **settings)):
         found = [
             [[ids[hit.id] for hit in memory.user(n).recall(q["question"], layers=["journal"])] for q in c["questions"]]

@@ -77,11 +77,11 @@ def measure(size):
         for at in range(0, size, 500):
             user.record(texts[at : at + 500], thread=f"t{at}")
         user.recall("warm")
-        memory._store.cache.clear()
+        memory._store.caches.clear()
         cold = ms(user.recall, queries[:1])
         warm = ms(lambda query: user.recall(query)[9], queries)
         after_a_write = statistics.median(ms(user.recall, [q]) for q in queries[:15] if user.record([sentence(14)]))
-        megabytes = memory._store.cache._size / 2**20
+        megabytes = memory._store.caches._size / 2**20
     index = {"dims": 384, "embed": table, "fields": ["text"]}
     in_memory = peer_ms(InMemoryStore(index=index), texts, queries)
     with tempfile.TemporaryDirectory() as folder, SqliteStore.from_conn_string(f"{folder}/db", index=index) as store:

@@ -16,7 +16,7 @@ from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 
 from memveil import Memory, MemoryState, Redactor
-from memveil._recall.reader import Reader
+from memveil._recall.reader import Recall
 from memveil_redaction._engine import Engine
 
 TURNS = 300
@@ -86,7 +86,7 @@ def import_seconds():
 PARTS = ["all", "redaction", "storage", "recall", "SqliteStore"]
 random.seed(0)
 Engine.redact_turn = timed("redaction", Engine.redact_turn)
-Reader.choose, Reader.block = timed("recall", Reader.choose), timed("recall", Reader.block)
+Recall.choose, Recall.block = timed("recall", Recall.choose), timed("recall", Recall.block)
 print("ms a turn, median / 99th percentile\n| entries |", *(f"{part} |" for part in PARTS), "\n" + "|---" * 6 + "|")
 with ExitStack() as stack:
     stores = {size: prepare(size, stack) for size in [100, 10_000]}

@@ -1,7 +1,7 @@
 """Long-term memory for LangGraph agents that scrubs personal data before it writes, and really forgets."""
 
-from memveil._graph.cautions import PrivacyWarning
 from memveil._graph.guard import UnfinishedCall
+from memveil._graph.privacy_warnings import PrivacyWarning
 from memveil._graph.state import MemoryState
 from memveil._journal.messages import relayed
 from memveil._memory import Memory
@@ -18,10 +18,9 @@ from memveil._results import (
     TeamChange,
 )
 from memveil._settings import Throttle
-from memveil._team import Team
+from memveil._team import AccessError, Team
 from memveil._user import User
 from memveil_redaction import (
-    AccessError,
     Detector,
     DetectorError,
     InputError,

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any
 from memveil._recall.values import inside_json, vaulted
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_redaction._engine import MODELS, Passage
+from memveil_redaction._engine import MODELS, RawText
 from memveil_redaction._redacted import Placeholder, Redacted
-from memveil_retention._gate import Draft, Origin
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_retention._model.record import Record
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
+from memveil_retention._records.gate import Draft, Origin
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 UNINDEXED = "unindexed"
 
 
-class Directory:
-    """A shelf's items by the digests of their labels as given, since labels are redacted too."""
+class ItemIndex:
+    """A cache's items by the digests of their labels as given, since labels are redacted too."""
 
     def __init__(self) -> None:
         # There are several versions only while older ones are hidden or under a legal hold.
@@ -64,15 +64,15 @@ def put(
     """Write an item, or with no value delete it. The old value's key is destroyed either way."""
     # A label such as "user_prefs" is the app's own word, which a model may take for a name.
     without = MODELS if all(re.fullmatch(r"[a-z0-9_:/-]*", label) for label in labels) else ()
-    passages = [] if value is None else [Passage(_json(labels), without=without), Passage(_json(dict(value)))]
-    redaction = settings.redactor.redact_turn(passages, [store.register(subject)])
+    passages = [] if value is None else [RawText(_json(labels), without=without), RawText(_json(dict(value)))]
+    redaction = settings.redactor.redact_turn(passages, [store.placeholders_of(subject)])
     if passages and any(isinstance(part, Placeholder) and part.number is None for part in redaction.texts[0].parts):
         raise InputError("A namespace or key holds a value that must be destroyed, such as a card. Use an id instead.")
-    with store.change(subject) as change:
+    with store.transaction(subject) as transaction:
         now = store.now()
-        old = _own(change.shelf, labels, settings.scope)
+        old = _own(transaction.cache, labels, settings.scope)
         if passages:
-            alive = old if old and change.shelf.is_live(old) else None
+            alive = old if old and transaction.cache.is_live(old) else None
             # An app that reads, edits and puts back an item keeps the meaning of its placeholders.
             text = Redacted.lines(redaction.texts).refer(old.content.text.placeholders if old else ())
             draft = Draft(
@@ -84,39 +84,39 @@ def put(
                 digests=old.content.digests if old else _digests(subject, labels),
                 times=(alive.content.times[0] if alive else now.isoformat(), now.isoformat()),
             )
-            change.gate.admit([draft], redaction, Origin(now, scope=settings.scope))
+            transaction.gate.admit([draft], redaction, Origin(now, scope=settings.scope))
         if old:
-            change.soft = change.shelf.subject.on_hold
-            versions = change.shelf.index(Directory).versions[old.content.scope, old.content.digests]
-            change.destroy([each.id for each in versions])
+            transaction.soft = transaction.cache.subject.on_hold
+            versions = transaction.cache.index(ItemIndex).versions[old.content.scope, old.content.digests]
+            transaction.destroy([each.id for each in versions])
     if old:
-        store.clearing.run(subject.id)
+        store.purger.run(subject.id)
 
 
-def find(shelf: Shelf, labels: Sequence[str], scope: str | None) -> Record | None:
-    records = (_own(shelf, labels, each) for each in dict.fromkeys([scope, None]))
-    return next((record for record in records if record and shelf.is_live(record)), None)
+def find(cache: RecordCache, labels: Sequence[str], scope: str | None) -> Record | None:
+    records = (_own(cache, labels, each) for each in dict.fromkeys([scope, None]))
+    return next((record for record in records if record and cache.is_live(record)), None)
 
 
-def under(shelf: Shelf, prefix: Sequence[str], scope: str | None) -> list[Record]:
+def under(cache: RecordCache, prefix: Sequence[str], scope: str | None) -> list[Record]:
     """The live items whose namespace begins with a prefix."""
-    digests, size = _digests(shelf.subject, prefix), len(prefix)
-    records = (r for r in shelf.index(Directory).newest() if len(r.content.digests) > size and shelf.shows(r, scope))
+    digests, size = _digests(cache.subject, prefix), len(prefix)
+    records = (r for r in cache.index(ItemIndex).newest() if len(r.content.digests) > size and cache.shows(r, scope))
     by_shown = any("[" in label for label in prefix)
     return [
         r for r in records if r.content.digests[:size] == digests or (by_shown and _shown(r)[:size] == list(prefix))
     ]
 
 
-def open_item(shelf: Shelf, record: Record, scope: str | None) -> tuple[list[str], dict[str, Any]]:
+def open_item(cache: RecordCache, record: Record, scope: str | None) -> tuple[list[str], dict[str, Any]]:
     """An item's labels, and its value with what the vault holds restored."""
-    values = inside_json(vaulted(shelf, [record], scope))
+    values = inside_json(vaulted(cache, [record], scope))
     return _shown(record), json.loads(record.content.text.restore(values).split("\n")[1])
 
 
-def _own(shelf: Shelf, labels: Sequence[str], scope: str | None) -> Record | None:
-    directory = shelf.index(Directory)
-    if versions := directory.versions.get((scope, _digests(shelf.subject, labels))):
+def _own(cache: RecordCache, labels: Sequence[str], scope: str | None) -> Record | None:
+    directory = cache.index(ItemIndex)
+    if versions := directory.versions.get((scope, _digests(cache.subject, labels))):
         return versions[-1]
     if not any("[" in label for label in labels):
         return None

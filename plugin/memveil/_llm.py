@@ -33,7 +33,7 @@ class Llm:
     def ask(self, task: str, text: str, schema: dict[str, Any], read: Callable[[Any], Answer]) -> Answer:
         """`read` checks the reply's JSON, and raises a ValueError, TypeError or KeyError if it is no use."""
         if isinstance(self.model, Ollama):
-            return self.model._structured(task, text, schema, read)
+            return self.model._server.ask(task, text, schema, read)
         try:
             # In an empty context, so that a call from a node inherits no callback, trace or stream.
             reply = contextvars.Context().run(self._invoke, self.model, task, text, schema)

@@ -29,8 +29,8 @@ from memveil._settings import Check, Handling, Retry, Settings, Throttle
 from memveil._team import Team
 from memveil._user import User
 from memveil_redaction import InputError, Ollama, Redactor
-from memveil_redaction._encoder import RERANKING_MODEL
 from memveil_redaction._redactor import engine_of
+from memveil_redaction._runtime import RERANKING_MODEL
 from memveil_retention import AuditEvent, Job, KeyService, Retention, StoreError, Verification
 
 if TYPE_CHECKING:
@@ -247,7 +247,7 @@ class Memory:
 
     def sweep(self, *, dry_run: bool = False) -> dict[str, int]:
         """Purge for good what is past its grace, and return the counts by layer. It also runs by itself."""
-        from memveil_retention._deletion.sweep import sweep
+        from memveil_retention._operations.sweep import sweep
 
         return dict(sum(sweep(self._store, dry_run=dry_run), Counter[str]()))
 
@@ -266,7 +266,7 @@ class Memory:
         """
         if not isinstance(name, str) or not (erase is None or callable(erase)) or inspect.iscoroutinefunction(erase):
             raise InputError("on_erase() takes a name, and a plain function of the user's id that is not async.")
-        self._store.errands.register(name, erase)
+        self._store.external.add(name, erase)
 
     @property
     def public_key(self) -> str:
@@ -286,13 +286,13 @@ class Memory:
 
         Once the old key is destroyed, no earlier copy of either store reveals what was deleted before.
         """
-        from memveil_retention._keys.rotation import rotate
+        from memveil_retention._operations.rotation import rotate
 
         rotate(self._store, key)
 
     def backup(self, *, data: str | os.PathLike[str], keys: str | os.PathLike[str]) -> None:
         """Copy the live data store and key store, each to a folder of its own."""
-        from memveil_retention._backup import back_up
+        from memveil_retention._operations.backup import back_up
 
         back_up(self._store, data, keys)
 
@@ -311,7 +311,7 @@ class Memory:
 
         Each place is a folder or a URL. Without a whole ledger it refuses, unless forced.
         """
-        from memveil_retention._backup import restore
+        from memveil_retention._operations.backup import restore
 
         restore(location, data, keys, key=key, keystore=keystore, ledger=ledger, force=force)
 

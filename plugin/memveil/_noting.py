@@ -48,7 +48,7 @@ def check_detectors(store: "Store", settings: Settings) -> None:
 def _recipient(model: object) -> dict[str, str | None]:
     """Who is sent text, as far as the object tells. A URL may hold a key, so only its host is taken."""
     if isinstance(model, Ollama):
-        return {"kind": "Ollama", "model": model.model, "host": model._address}
+        return {"kind": "Ollama", "model": model.model, "host": model._server.address}
     said = {name: value for name in _NAMES + _URLS if isinstance(value := getattr(model, name, None), str)}
     name, url = (next((said[each] for each in names if each in said), "") for names in (_NAMES, _URLS))
     host = re.match(r"\w+://(?:[^/]*@)?([^/?#]*)", url)

@@ -15,30 +15,34 @@ from memveil._arguments import check_moment, identifier
 from memveil._facts import curate
 from memveil._facts.index import FactIndex, current_facts, pending_facts
 from memveil._facts.writing import write_fact
-from memveil._keeper import Keeper
 from memveil._languages import CUES
+from memveil._owner import MemoryOwner
 from memveil._requests.deletion import Selection
 from memveil._requests.export import export
 from memveil._requests.mentions import Mention
 from memveil._results import Fact, StoredDocument, TeamChange
 from memveil._teams import log as team_log
 from memveil._user import User
-from memveil_redaction import AccessError, InputError
+from memveil_redaction import InputError
 from memveil_retention import Receipt, StoreError
 from memveil_retention._errors import Erased
-from memveil_retention._record import Particulars, Record
-from memveil_retention._subject import Subject
+from memveil_retention._model.record import FactAttributes, Record
+from memveil_retention._model.subject import Subject
 
 if TYPE_CHECKING:
-    from memveil._recall.reader import Reader
-    from memveil_retention._change import Change
+    from memveil._recall.reader import Recall
+    from memveil_retention._records.transaction import Transaction
 
 _TAG = "TEAM_"
 
 Member = str | User
 
 
-class Team(Keeper):
+class AccessError(InputError):
+    """This user may not do that in this team. Nothing was changed."""
+
+
+class Team(MemoryOwner):
     """Made only by `Memory.team`. Its members' prompts inherit its facts and documents, and nobody else's do.
 
         qa = memory.team("qa")
@@ -78,11 +82,13 @@ class Team(Keeper):
 
     def approve(self, fact_id: str, *, by: Member, why: str = "") -> None:
         """A writer lets a proposal in."""
-        with self._writing("approve", by, why) as (team, log), self._store.change(team, "confirm") as change:
-            curate.confirm(change, fact := curate.known_fact(change.shelf, fact_id, self._settings.scope))
+        with self._writing("approve", by, why) as (team, log), self._store.transaction(team, "confirm") as transaction:
+            curate.confirm(transaction, fact := curate.known_fact(transaction.cache, fact_id, self._settings.scope))
             if fact.holds.record.header.status == "pending" and not _is_about_its_writer(fact.text.text):
-                change.note([fact.holds.id], restates=None, agrees=None)  # from now on it merges like any other
-            log(change, fact.holds.id)
+                transaction.update_headers(
+                    [fact.holds.id], restates=None, agrees=None
+                )  # from now on it merges like any other
+            log(transaction, fact.holds.id)
 
     def add_document(
         self,
@@ -100,8 +106,8 @@ class Team(Keeper):
             self._store.teams.find_or_create(self._id)
         with self._writing("add document", by, why) as (team, log):
             version = adding.prepare(self._store, self._settings, team, document, title, context=context)
-            with self._shelf() as shelf:
-                dropped = version.drops(shelf, self._settings.scope) if shelf else []
+            with self._cache() as cache:
+                dropped = version.drops(cache, self._settings.scope) if cache else []
             for_members = self._for_members(team, dropped)
             written = adding.write(self._store, self._settings.scope, team, version, log)
             for_members()
@@ -109,8 +115,8 @@ class Team(Keeper):
 
     def facts(self, *, pending: bool = False) -> list[Fact]:
         """The current facts, oldest first; or with `pending`, the proposals."""
-        with self._shelf() as shelf:
-            facts = (pending_facts if pending else current_facts)(shelf, self._settings.scope) if shelf else []
+        with self._cache() as cache:
+            facts = (pending_facts if pending else current_facts)(cache, self._settings.scope) if cache else []
             return [replace(each.fact, text=self._tagged(each.fact.text)) for each in facts]
 
     def changes(self) -> list[TeamChange]:
@@ -118,14 +124,14 @@ class Team(Keeper):
         names = (
             {each.alias: each.user_id for each in self._store.teams.members(team)} if (team := self._subject()) else {}
         )
-        with self._shelf() as shelf:
-            changes = team_log.read(shelf, names) if shelf else []
+        with self._cache() as cache:
+            changes = team_log.read(cache, names) if cache else []
         return [replace(each, what=self._tagged(each.what), why=self._tagged(each.why)) for each in changes]
 
     def export(self) -> dict[str, list[dict[str, Any]]]:
         """All that the team keeps, ready for `json.dumps`."""
-        with self._shelf() as shelf:
-            layers = export(shelf)
+        with self._cache() as cache:
+            layers = export(cache)
         return layers | {"change": [vars(each) | {"when": each.when.isoformat()} for each in self.changes()]}
 
     def forget(
@@ -148,10 +154,10 @@ class Team(Keeper):
             return self._store.erasure.forget(None, None, choose, reference=reference)
         with self._writing("forget", by, why) as (team, log):
 
-            def choose_and_log(change: Change) -> None:
-                choose(change)
-                if change.destroyed:
-                    log(change, "")
+            def choose_and_log(transaction: Transaction) -> None:
+                choose(transaction)
+                if transaction.destroyed:
+                    log(transaction, "")
 
             for_members = self._for_members(team, self._store.erasure.preview(team, choose).destroyed)
             return self._store.erasure.forget(team, None, choose_and_log, reference=reference, afterwards=for_members)
@@ -159,18 +165,18 @@ class Team(Keeper):
     def erase(self, *, reference: str | None = None) -> Receipt:
         """Delete the team and all that it keeps, with the members' replies that repeat it."""
         reference, team = self._deletion.reference(reference), self._subject()
-        with self._shelf() as shelf:
-            records = [*shelf.records.values()] if shelf else []
+        with self._cache() as cache:
+            records = [*cache.records.values()] if cache else []
         for_members = self._for_members(team, [each for each in records if each.header.layer in ("fact", "document")])
         return self._store.erasure.erase(team, None, reference=reference, is_a_team=True, afterwards=for_members)
 
     def _subject(self) -> Subject | None:
         return self._store.teams.find(self._id)
 
-    def _reader(self, subject: Subject) -> Reader:
-        from memveil._recall.reader import Reader, Source
+    def _recall(self, subject: Subject) -> Recall:
+        from memveil._recall.reader import Recall, Source
 
-        return Reader(self._store, self._settings, Source(subject, self._id, _TAG))
+        return Recall(self._store, self._settings, Source(subject, self._id, _TAG))
 
     def _tagged(self, text: str) -> str:
         return re.sub(r"\[(?=[A-Z][A-Z0-9_]*_\d+\])(?!TEAM)", f"[{_TAG}", text)
@@ -178,8 +184,8 @@ class Team(Keeper):
     def _set_role(self, team: Subject, member: Subject, user: Member, role: str | None) -> None:
         with _unless_erased():
             if membership := self._store.teams.set_role(team, self._id, member, _id_of(user), role):
-                with self._store.change(team, "membership") as change:
-                    team_log.note_membership(change, membership, self._store.now())
+                with self._store.transaction(team, "membership") as transaction:
+                    team_log.note_membership(transaction, membership, self._store.now())
 
     def _write_fact(
         self,
@@ -198,19 +204,19 @@ class Team(Keeper):
                 # Rejecting a proposal must leave a like fact standing, and one member's "my" is not another's.
                 "apart": action == "propose" or _is_about_its_writer(str(text)),
                 "replacing": replaces,
-                "particulars": Particulars(until=until),
+                "particulars": FactAttributes(until=until),
                 "also": log,
             }
             statement = write_fact(self._store, self._settings, team, text, **options)
-            with self._shelf() as shelf:
-                if shelf and (merged := shelf.index(FactIndex).find(statement.id)):
+            with self._cache() as cache:
+                if cache and (merged := cache.index(FactIndex).find(statement.id)):
                     return replace(merged.fact, text=self._tagged(merged.fact.text))
             raise Erased
 
     @contextmanager
     def _writing(
         self, action: str, by: Member | None, why: str
-    ) -> Iterator[tuple[Subject, Callable[[Change, str], None]]]:
+    ) -> Iterator[tuple[Subject, Callable[[Transaction, str], None]]]:
         """Access is checked at once, and again when the change is logged, in its own transaction."""
         team = self._subject()
         check = partial(self._alias_of, by, team, ("reader", "writer") if action == "propose" else ("writer",))
@@ -219,7 +225,12 @@ class Team(Keeper):
             raise StoreError("The team was deleted meanwhile, so nothing was stored.")
         reason = team_log.redact(self._store, self._settings, team, why)
         with _unless_erased():
-            yield team, lambda change, about: team_log.note(change, action, check(), about, reason, self._store.now())
+            yield (
+                team,
+                lambda transaction, about: team_log.note(
+                    transaction, action, check(), about, reason, self._store.now()
+                ),
+            )
         self._worker.embed(team)
 
     def _alias_of(self, user: Member | None, team: Subject | None, roles: Sequence[str]) -> str:

@@ -16,12 +16,12 @@ from memveil._cards import deck
 from memveil._cards.deck import Model
 from memveil._facts import curate
 from memveil._facts.index import FactIndex, current_facts, facts_as_of, pending_facts
-from memveil._facts.merge import Merged
+from memveil._facts.merge import FactHistory
 from memveil._facts.writing import write_fact
 from memveil._journal.messages import as_messages, read
 from memveil._journal.speakers import attributed
 from memveil._journal.writing import Turn, write_turn
-from memveil._keeper import Keeper
+from memveil._owner import MemoryOwner
 from memveil._requests import forgetting
 from memveil._requests.deletion import Selection
 from memveil._requests.export import export_user
@@ -29,19 +29,19 @@ from memveil._results import Card, Consolidation, Entry, Fact, MemoryBlock, Stor
 from memveil_redaction import InputError
 from memveil_retention import AuditEvent, Policy, Receipt, StoreError
 from memveil_retention._errors import Erased, NotRemembered, Overtaken
-from memveil_retention._gate import Origin
-from memveil_retention._policy import as_limits
-from memveil_retention._record import Particulars
-from memveil_retention._subject import Subject
+from memveil_retention._model.policy import as_limits
+from memveil_retention._model.record import FactAttributes
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.gate import Origin
 
 if TYPE_CHECKING:
-    from memveil._recall.reader import Reader
-    from memveil_retention._change import Change
+    from memveil._recall.reader import Recall
+    from memveil_retention._records.transaction import Transaction
 
 _EXPORT_ATTEMPTS = 5
 
 
-class User(Keeper):
+class User(MemoryOwner):
     """Made only by `Memory.user`. Reading about an unknown user gives nothing, and stores nothing."""
 
     def record(
@@ -77,7 +77,7 @@ class User(Keeper):
         if by not in ("user", "agent"):
             raise InputError("by= takes 'user' or 'agent'.")
         check_moment(until, "until")
-        return self._write_fact(text, particulars=Particulars(by_agent=by == "agent", until=until))
+        return self._write_fact(text, attributes=FactAttributes(by_agent=by == "agent", until=until))
 
     def edit(self, fact_id: str, text: str) -> Fact:
         """Give a fact a new version. The old one stays in its history; `forget` destroys both."""
@@ -110,47 +110,47 @@ class User(Keeper):
         if as_of is not None and not is_aware(as_of):
             raise InputError("as_of= takes an aware datetime, as in datetime(2026, 1, 31, tzinfo=UTC).")
         choose = pending_facts if pending else partial(facts_as_of, moment=as_of) if as_of else current_facts
-        with self._shelf() as shelf:
-            return [fact.fact for fact in choose(shelf, self._settings.scope)] if shelf else []
+        with self._cache() as cache:
+            return [fact.fact for fact in choose(cache, self._settings.scope)] if cache else []
 
     def history(self, fact_id: str) -> list[Fact]:
         """A fact's versions, oldest first. An old one's `until` is when it was replaced."""
-        with self._shelf() as shelf:
-            fact = shelf and curate.find_fact(shelf, fact_id, self._settings.scope)
+        with self._cache() as cache:
+            fact = cache and curate.find_fact(cache, fact_id, self._settings.scope)
             return fact.history() if fact else []
 
     def entries(self, ids: Iterable[str] | None = None) -> list[Entry]:
         """The journal, oldest first; or those entries that still stand of `ids`, such as a fact's `sources`."""
         wanted = None if ids is None else set(strings(ids, "entries()"))
-        with self._shelf() as shelf:
-            entries = shelf.shown("journal", self._settings.scope) if shelf else ()
+        with self._cache() as cache:
+            entries = cache.shown("journal", self._settings.scope) if cache else ()
             return [Entry._of(entry) for entry in entries if wanted is None or entry.id in wanted]
 
     def summaries(self) -> list[Summary]:
         """The summaries of threads and days that consolidation has made, oldest first."""
-        with self._shelf() as shelf:
-            return [Summary._of(each) for each in shelf.shown("summary", self._settings.scope)] if shelf else []
+        with self._cache() as cache:
+            return [Summary._of(each) for each in cache.shown("summary", self._settings.scope)] if cache else []
 
     def profile(self, topics: Mapping[str, Sequence[str] | Mapping[str, str]]) -> dict[str, dict[str, list[Fact]]]:
         """The facts by topic and subtopic. A subtopic is a name, or a name with a description.
 
         alice.profile({"food": ["allergies", "cuisine"], "work": {"role": "job or profession"}})
         """
-        from memveil._facts.likeness import Likeness
+        from memveil._facts.likeness import Similarity
         from memveil._facts.profile import profile
 
-        with self._shelf() as shelf:
-            facts, likeness = (
-                (current_facts(shelf, self._settings.scope), shelf.index(Likeness)) if shelf else ([], Likeness())
+        with self._cache() as cache:
+            facts, similarity = (
+                (current_facts(cache, self._settings.scope), cache.index(Similarity)) if cache else ([], Similarity())
             )
-        return profile(facts, topics, likeness)
+        return profile(facts, topics, similarity)
 
     def timeline(self) -> list[tuple[date, Fact]]:
         """The facts that name a date, and what the agent did, in the order of their dates."""
         from memveil._facts.profile import timeline
 
-        with self._shelf() as shelf:
-            return timeline(current_facts(shelf, self._settings.scope)) if shelf else []
+        with self._cache() as cache:
+            return timeline(current_facts(cache, self._settings.scope)) if cache else []
 
     def explain(self, message: str, *, hide_vault: bool = False) -> MemoryBlock:
         """The block that the model would get if a new thread began with this message, and why each line is there."""
@@ -158,7 +158,7 @@ class User(Keeper):
             raise InputError("explain() takes the text of a user's message.")
         if not (subject := self._subject()) or not self._store.consent.allows(subject.consents):
             return MemoryBlock(text="", lines=())
-        reader = self._reader(subject)
+        reader = self._recall(subject)
         return reader.block(
             reader.choose(message, "", (), is_first=True, in_a_turn=False), [message], hide_vault=hide_vault
         )
@@ -190,13 +190,13 @@ class User(Keeper):
 
     def cards(self, type_: type[Model], *, every_version: bool = False) -> list[Card[Model]]:
         """The cards of a type, oldest first, each with its `.value` as an object."""
-        with self._shelf() as shelf:
-            return list(deck.cards_of(shelf, type_, self._settings.scope, every_version=every_version)) if shelf else []
+        with self._cache() as cache:
+            return list(deck.cards_of(cache, type_, self._settings.scope, every_version=every_version)) if cache else []
 
     def card_warnings(self) -> list[str]:
         """What the app's checks say of the cards as they are now. It is also in each prompt."""
-        with self._shelf() as shelf:
-            return list(deck.warnings(shelf, self._settings)) if shelf else []
+        with self._cache() as cache:
+            return list(deck.warnings(cache, self._settings)) if cache else []
 
     def export(self, *, unmask_threads: bool = False) -> dict[str, list[dict[str, Any]]]:
         """All that is readable about the user, by layer and from every scope, ready for `json.dumps`.
@@ -237,9 +237,9 @@ class User(Keeper):
             raise InputError("restore() takes one record's .id, or thread=, or nothing for all.")
         with suppress(Erased):
             if subject := self._subject():
-                with self._store.change(subject, "restore") as change:
-                    forgetting.restore(change, record_id, None if thread is None else identifier(thread, "thread"))
-                return dict(change.counts)
+                with self._store.transaction(subject, "restore") as transaction:
+                    forgetting.restore(transaction, record_id, None if thread is None else identifier(thread, "thread"))
+                return dict(transaction.counts)
         return {}
 
     def erase(self, *, stop_remembering: bool = False, reference: str | None = None) -> Receipt:
@@ -264,27 +264,27 @@ class User(Keeper):
 
     def stop_remembering(self) -> None:
         """Stop remembering this user, and stop injecting what is remembered. Nothing is deleted."""
-        self._store.consent.set(self._id, given=False)
+        self._store.set_consent(self._id, given=False)
 
     def start_remembering(self) -> None:
         """Remember this user from now on. Under `Memory(opt_in=True)` this is how they opt in."""
-        self._store.consent.set(self._id, given=True)
+        self._store.set_consent(self._id, given=True)
 
     def set_retention(self, **policies: Policy) -> None:
         """Give this user stricter policies by layer, as in `journal=Policy(keep=timedelta(7))`; or none, to clear."""
-        with suppress(Erased), self._store.change(self._store.find_or_create(self._id), "limit") as change:
-            change.set(limits=as_limits(policies, change.shelf.subject.limits))
+        with suppress(Erased), self._store.transaction(self._store.find_or_create(self._id), "limit") as transaction:
+            transaction.set(limits=as_limits(policies, transaction.cache.subject.limits))
 
     def legal_hold(self) -> None:
         """Block all expiry and deletion for this user."""
-        with suppress(Erased), self._store.change(self._store.find_or_create(self._id), "hold") as change:
-            change.set(on_hold=True)
+        with suppress(Erased), self._store.transaction(self._store.find_or_create(self._id), "hold") as transaction:
+            transaction.set(on_hold=True)
 
     def release_hold(self) -> None:
         """Lift a legal hold."""
         if subject := self._subject():
-            with suppress(Erased), self._store.change(subject, "release") as change:
-                change.set(on_hold=False)
+            with suppress(Erased), self._store.transaction(subject, "release") as transaction:
+                transaction.set(on_hold=False)
 
     def audit(self) -> list[AuditEvent]:
         """This user's events. After their erasure there is no way to tell which they were."""
@@ -293,10 +293,10 @@ class User(Keeper):
     def _subject(self) -> Subject | None:
         return self._store.find(self._id)
 
-    def _reader(self, subject: Subject) -> Reader:
-        from memveil._recall.reader import Reader, Source
+    def _recall(self, subject: Subject) -> Recall:
+        from memveil._recall.reader import Recall, Source
 
-        return Reader(self._store, self._settings, Source(subject))
+        return Recall(self._store, self._settings, Source(subject))
 
     @contextmanager
     def _writing(self) -> Iterator[Subject]:
@@ -311,14 +311,14 @@ class User(Keeper):
     def _write_fact(self, text: str, **options: Any) -> Fact:
         with self._writing() as subject:
             statement = write_fact(self._store, self._settings, subject, text, **options)
-            with self._shelf() as shelf:
-                if shelf and (fact := shelf.index(FactIndex).find(statement.id)):
+            with self._cache() as cache:
+                if cache and (fact := cache.index(FactIndex).find(statement.id)):
                     return fact.fact
             raise Erased
 
-    def _curate(self, fact_id: str, event: str, act: Callable[[Change, Merged], None]) -> None:
+    def _curate(self, fact_id: str, event: str, act: Callable[[Transaction, FactHistory], None]) -> None:
         with suppress(Erased):
             if subject := self._subject():
-                with self._store.change(subject, event) as change:
-                    return act(change, curate.known_fact(change.shelf, fact_id, self._settings.scope))
+                with self._store.transaction(subject, event) as transaction:
+                    return act(transaction, curate.known_fact(transaction.cache, fact_id, self._settings.scope))
         raise InputError(curate.NO_SUCH_FACT)

@@ -17,9 +17,9 @@ from memveil._recall.choose import is_crowded
 from memveil._results import Consolidation
 from memveil._settings import Settings
 from memveil_redaction import MemveilError
-from memveil_redaction._forking import around_forks
-from memveil_retention._deletion.sweep import sweep
-from memveil_retention._subject import Subject
+from memveil_redaction._runtime.forking import around_forks
+from memveil_retention._model.subject import Subject
+from memveil_retention._operations.sweep import sweep
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -131,8 +131,8 @@ class Worker:
     def _is_due(self, subject: Subject) -> bool:
         if throttle.is_due(self._settings.throttle, subject.counters):
             return True
-        with self._store.read(subject) as shelf:
-            return is_crowded(shelf, self._settings)
+        with self._store.read(subject) as cache:
+            return is_crowded(cache, self._settings)
 
     def _look(self) -> None:
         """For jobs that are due again, and for users who have gone idle."""

@@ -12,8 +12,8 @@ from memveil_redaction._errors import InputError
 from memveil_redaction._finder import Finder
 from memveil_redaction._json_text import Scalars
 from memveil_redaction._languages.lexicon import LEXICON
+from memveil_redaction._placeholder_map import PlaceholderMap, canonical
 from memveil_redaction._redacted import LOOK_ALIKE, Part, Placeholder, Redacted
-from memveil_redaction._register import Register, canonical
 from memveil_redaction._span import Detector, Span
 
 MOST_CHARACTERS = 2_000_000
@@ -24,7 +24,7 @@ _MARGIN = 512  # read past an excerpt's end, so that a value across the cut is s
 
 
 @dataclass(frozen=True)
-class Passage:
+class RawText:
     """A text of a turn. With `excerpt`, only that many characters are kept.
 
     `asked` is the question that it answers: after "What is your PIN?", four digits are a secret.
@@ -64,8 +64,8 @@ class Engine:
         return self.finder.merge(Scalars(text).fit(spans))
 
     def redact(self, text: str) -> Redacted:
-        redaction = self.redact_turn([Passage(text)])
-        numbers, _ = Register().assign(redaction.values, Counter())
+        redaction = self.redact_turn([RawText(text)])
+        numbers, _ = PlaceholderMap().assign(redaction.values, Counter())
         return redaction.texts[0].renumber(numbers)
 
     def acting(self, instead: Mapping[Action, Action], memo: dict[int, list[Span]] | None = None) -> "Engine":
@@ -89,7 +89,7 @@ class Engine:
     def find_without_models(self, text: str) -> list[Span]:
         return self.finder.find([(text, MODELS)])[0][0]
 
-    def redact_turn(self, passages: Sequence[Passage], known: Sequence[Detector] = ()) -> Redaction:
+    def redact_turn(self, passages: Sequence[RawText], known: Sequence[Detector] = ()) -> Redaction:
         """Redact texts that belong together. `known` finds values that were met before."""
         finder = replace(self.finder, detectors=[*known, *self.finder.detectors])
         read = [

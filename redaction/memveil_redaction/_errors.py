@@ -15,7 +15,3 @@ class DetectorError(MemveilError):
 
 class ModelError(MemveilError):
     """The app's `model=` or `embedder=` failed, or gave what can't be used. Nothing was changed."""
-
-
-class AccessError(InputError):
-    """This user may not do that in this team. Nothing was changed."""

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from memveil_redaction._detectors.patterns.columns import type_of
 from memveil_redaction._detectors.patterns.labels import label_before
-from memveil_redaction._engine import Passage
+from memveil_redaction._engine import RawText
 from memveil_redaction._json_text import is_json
 from memveil_redaction._opaque import is_in_a_message, is_opaque, is_signed
 
@@ -33,15 +33,15 @@ class Field(NamedTuple):
     key: str
     value: str | int
 
-    def passage(self) -> Passage:
+    def raw_text(self) -> RawText:
         text = str(self.value)
         is_short = len(text) <= _SHORT or (len(text) <= _LONGEST_TOKEN and " " not in text)
         keyed = isinstance(self.value, int) or (self.key not in PROSE_KEYS and is_short and not is_json(text))
-        return Passage(json.dumps({self.key: self.value}, ensure_ascii=False) if keyed else text)
+        return RawText(json.dumps({self.key: self.value}, ensure_ascii=False) if keyed else text)
 
     def value_in(self, redacted: str) -> Any:
         """The value, out of the redacted text of this field's passage."""
-        return redacted if self.passage().text == self.value else next(iter(json.loads(redacted).values()))
+        return redacted if self.raw_text().text == self.value else next(iter(json.loads(redacted).values()))
 
 
 def rewrite(

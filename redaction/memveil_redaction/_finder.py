@@ -11,8 +11,8 @@ from memveil_redaction._detectors.entities import Entities
 from memveil_redaction._detectors.ollama import Ollama
 from memveil_redaction._errors import DetectorError, MemveilError
 from memveil_redaction._normalise import Normalised
+from memveil_redaction._placeholder_map import is_written_as_a_name, name_parts
 from memveil_redaction._redacted import LOOK_ALIKE
-from memveil_redaction._register import is_written_as_a_name, name_parts
 from memveil_redaction._span import Detector, Span, merge
 
 _LONGEST_REPEAT = 256

@@ -10,11 +10,11 @@ from memveil_redaction._detectors.custom import Pattern, Values
 from memveil_redaction._detectors.entities import Entities
 from memveil_redaction._detectors.ollama import Ollama
 from memveil_redaction._detectors.presidio import Presidio
-from memveil_redaction._encoder import ENTITY_MODEL
 from memveil_redaction._engine import Engine
 from memveil_redaction._errors import InputError
 from memveil_redaction._finder import Finder
 from memveil_redaction._redacted import Redacted
+from memveil_redaction._runtime import ENTITY_MODEL
 from memveil_redaction._span import Detector, Span
 
 if TYPE_CHECKING:

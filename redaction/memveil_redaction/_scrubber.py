@@ -9,7 +9,7 @@ from typing import Any, final
 
 from memveil_redaction._detectors.custom import Values
 from memveil_redaction._detectors.ollama import Ollama
-from memveil_redaction._engine import MOST_CHARACTERS, Engine, Passage, question_in
+from memveil_redaction._engine import MOST_CHARACTERS, Engine, RawText, question_in
 from memveil_redaction._fields import PROSE_KEYS, Field
 from memveil_redaction._packed import Change, Extension, Layout, Unwalkable, Walk, pack, unpack
 from memveil_redaction._redacted import Placeholder
@@ -124,11 +124,11 @@ class Scrubber:
             )
         self._note_question(fields)
 
-    def _passages(self, each: Field) -> list[Passage]:
-        text = each.passage().text
+    def _passages(self, each: Field) -> list[RawText]:
+        text = each.raw_text().text
         is_prose = isinstance(each.value, str) and len(text) <= _LONGEST_FOR_AN_LLM and not each.value.isidentifier()
         asked = self._asked if each.key in PROSE_KEYS and len(text) <= 200 else ""
-        passage = Passage(text, asked=asked, without=() if is_prose else (Ollama,))
+        passage = RawText(text, asked=asked, without=() if is_prose else (Ollama,))
         if len(text) <= MOST_CHARACTERS:
             return [passage]
         # State has no limit of size, so a long text is cut at a line's end, or failing that anywhere.

@@ -1,23 +1,18 @@
 """A durable queue that holds at most one job for a subject, and no content."""
 
-from __future__ import annotations
-
 import threading
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
 from sqlalchemy import delete, select, update
 
 from memveil_retention._errors import StoreError
 from memveil_retention._keys.cipher import new_id
-from memveil_retention._reports import Job
+from memveil_retention._model.reports import Job
+from memveil_retention._records.store import RecordStore
 from memveil_retention._tables.key_store import ticks
 from memveil_retention._tables.schema import jobs, subjects
-
-if TYPE_CHECKING:
-    from memveil_retention._store import Store
 
 LEASE_SECONDS = 120
 FIRST_RETRY_SECONDS = 30  # each later wait is four times the last
@@ -28,7 +23,7 @@ _PAGE = 100
 class Jobs:
     """A job that fails, or whose lease runs out, comes due again. After the last attempt it is parked."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: RecordStore) -> None:
         self._store = store
         self._database = store.blobs
 

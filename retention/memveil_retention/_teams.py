@@ -1,20 +1,16 @@
 """A team is a subject of its own. A membership is sealed under the member's key, and goes when they are erased."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Row, delete, insert, select, update
 
 from memveil_retention._errors import Erased
 from memveil_retention._keys.cipher import new_id
-from memveil_retention._subject import Subject
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.store import RecordStore
 from memveil_retention._tables.schema import members, subjects
-
-if TYPE_CHECKING:
-    from memveil_retention._store import Store
 
 
 @dataclass(frozen=True)
@@ -30,7 +26,7 @@ class Membership:
 
 
 class Teams:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: RecordStore) -> None:
         self._store = store
 
     def find(self, name: str) -> Subject | None:
@@ -80,9 +76,9 @@ class Teams:
         """The ids of the team's facts and documents that this member wrote."""
         if not (team := self._store.get(membership.team)):
             return []
-        with self._store.read(team) as shelf:
-            theirs = (r for r in shelf.live("change") if r.content.digests[:1] == (membership.alias,))
-            written = (shelf.records[id_].header for r in theirs for id_ in r.header.sources if id_ in shelf.records)
+        with self._store.read(team) as cache:
+            theirs = (r for r in cache.live("change") if r.content.digests[:1] == (membership.alias,))
+            written = (cache.records[id_].header for r in theirs for id_ in r.header.sources if id_ in cache.records)
             return list(dict.fromkeys(header.restates or header.id for header in written))
 
 

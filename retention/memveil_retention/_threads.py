@@ -1,25 +1,20 @@
 """Threads of checkpoints. A thread's id is global, and it belongs to the first user who writes to it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select, update
 
+from memveil_redaction._scrubber import Scrubbed
 from memveil_retention._errors import Altered, Erased, OnHold
 from memveil_retention._keys.cipher import Key, Unreadable, binding, new_id
-from memveil_retention._policy import NO_EXPIRY, Policy, Retention
-from memveil_retention._subject import Subject
+from memveil_retention._model.policy import NO_EXPIRY, Policy, Retention
+from memveil_retention._model.subject import Subject
+from memveil_retention._purging.purger import Purger
+from memveil_retention._records.store import RecordStore
 from memveil_retention._tables.key_store import TOUCH_EVERY, SubjectRows, moment, thread_ends, thread_is_past, ticks
 from memveil_retention._tables.schema import threads
-
-if TYPE_CHECKING:
-    from memveil_redaction._scrubber import Scrubbed
-    from memveil_retention._store import Store
-
-EMBEDDED, FOREIGN = "thread", "foreign-thread"  # whether its checkpoints are in the data store or the app's saver
 
 _BY_DIGEST = select(threads).where(threads.c.digest == bindparam("wanted"))
 _STANDS = select(threads.c.id).where(threads.c.id == bindparam("wanted"))
@@ -42,8 +37,6 @@ class Thread:
 
     def seal(self, scrubbed: Scrubbed, place: str) -> bytes:
         """The gate for checkpoints: it takes only the scrubber's output."""
-        from memveil_redaction._scrubber import Scrubbed
-
         if type(scrubbed) is not Scrubbed:
             raise TypeError("Only the scrubber's output can be stored.")
         return self.key.seal(scrubbed.data, self._bound_to(place))
@@ -56,8 +49,9 @@ class Thread:
 
 
 class Threads:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: RecordStore, purger: Purger) -> None:
         self._store = store
+        self._purger = purger
 
     def find(self, name: str) -> Thread | None:
         with self._store.keys.snapshot() as connection:
@@ -130,7 +124,7 @@ class Threads:
                     raise OnHold
                 SubjectRows(connection, subject).destroy_threads([subject.thread_mark(thread.name)])
                 self._store.audit.append(connection, "forget", subject, {"thread": 1})
-        self._store.clearing.run(thread.subject)
+        self._purger.run(thread.subject)
 
     def make_way(self, thread: Thread) -> None:
         """Free the name of a thread that has ended. Under a legal hold it is kept, nameless."""

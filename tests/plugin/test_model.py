@@ -11,7 +11,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_ollama import ChatOllama
 
 from memveil import InputError, Ollama, Throttle
-from memveil_retention._record import Particulars
+from memveil_retention._model.record import FactAttributes
 from ollama_server import free_port
 from support import Scripted, calling, exported, facts, journal
 
@@ -223,7 +223,7 @@ def test_a_retirement_that_waited_for_leave_ends_its_fact_once_confirmed(open_me
 
 
 def test_a_stored_retirement_of_nothing_is_placed_so_that_consolidation_ends(alice):
-    alice._write_fact("The treatment is over", particulars=Particulars(retires=True))
+    alice._write_fact("The treatment is over", attributes=FactAttributes(retires=True))
     assert (alice.consolidate().added, alice.consolidate().added) == (1, 0)
 
 

@@ -8,9 +8,9 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from memveil import DetectorError, Redactor
-from memveil_redaction._encoder import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL, fetch
-from memveil_redaction._encoder.sentences import Reranker, SentenceModel
-from memveil_redaction._encoder.tagger import Tagger
+from memveil._models.encoders import Reranker, SentenceModel
+from memveil_redaction._detectors.tagger import Tagger
+from memveil_redaction._runtime import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL, fetch
 from support import in_new_process
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_scores.json").read_text())
@@ -80,7 +80,7 @@ import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 os.cpu_count = lambda: 64
 from memveil_redaction._encoder import ENTITY_MODEL
-from memveil_redaction._encoder.tagger import Tagger
+from memveil_redaction._detectors.tagger import Tagger
 print(Tagger.load(ENTITY_MODEL)._session.get_session_options().intra_op_num_threads)
 """
     assert in_new_process(code).strip() == "1"

@@ -80,7 +80,7 @@ def test_a_dry_run_purges_nothing_and_a_clock_that_jumps_back_revives_nothing_pu
 
 
 def test_the_sweep_runs_by_itself_over_many_pages(open_memory, memory, clock, monkeypatch):
-    monkeypatch.setattr("memveil_retention._deletion.sweep._PAGE", 2)
+    monkeypatch.setattr("memveil_retention._operations.sweep._PAGE", 2)
     for user in "abcde":
         memory.user(user).record(["one"])
     clock.advance(days=100)

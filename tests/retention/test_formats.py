@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from memveil import MasterKeyError, Memory, Receipt
-from memveil_retention._policy import LAYERS
+from memveil_retention._model.policy import LAYERS
 from memveil_retention._tables.schema import REVISION
 from places import Folder, OnServer
 from support import ROOT, Agent, exported, in_new_process, journal, query

@@ -6,8 +6,8 @@ from collections import Counter
 import pytest
 
 from memveil import Redacted, Redactor, StoreError
-from memveil_retention._gate import Gate
-from memveil_retention._record import Content
+from memveil_retention._model.record import Content
+from memveil_retention._records.gate import Gate
 from memveil_retention._tables.data_store import DataStore
 from memveil_retention._tables.key_store import SubjectRows
 from support import journal

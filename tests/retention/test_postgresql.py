@@ -173,7 +173,7 @@ def test_with_the_key_store_down_errors_are_clear_and_it_recovers(open_memory):
 
 def test_a_lock_times_out_and_holds_up_no_other_user(open_memory, place):
     holder, memory = open_memory(), open_memory(location=f"{place.location}?options=-c%20lock_timeout%3D200ms")
-    with holder._store.change(holder._store.find_or_create("alice")):
+    with holder._store.transaction(holder._store.find_or_create("alice")):
         assert memory.user("bob").record(["one"])
         with pytest.raises(StoreError, match="lock timeout"):
             memory.user("alice").record(["two"])
@@ -191,7 +191,7 @@ def test_a_turn_scans_no_table(memory):
 
     for text in ["I like tea", "Call me Sam"]:
         agent.say(text, thread="t")
-    memory._store.cache.clear()
+    memory._store.caches.clear()
     agent.say("Tea?", thread="t")
     assert len(statements) > 10
     for statement, (database, parameters) in list(statements.items()):

@@ -200,9 +200,9 @@ def test_thousands_of_keys_come_and_go_and_none_is_left_or_copied(open_memory, p
         seen.update(row[-1] for row in slotted(place))
         for user in map(memory.user, chance.sample(range(12), 8)):
             subject = user._subject()
-            with memory._store.change(subject) as change:
-                change.destroy(chance.sample(sorted(change.shelf.records), 40))
-                change.note(chance.sample(sorted(change.shelf.records), 40), restates=os.urandom(16).hex())
+            with memory._store.transaction(subject) as change:
+                change.destroy(chance.sample(sorted(change.cache.records), 40))
+                change.update_headers(chance.sample(sorted(change.cache.records), 40), restates=os.urandom(16).hex())
         memory.user(chance.randrange(12)).erase()
     live, file = {row[-1] for row in slotted(place)}, (place.path / "keys/keys.db").read_bytes()
     found = Counter(file[at : at + 60] for at in range(len(file)) if file[at : at + 60] in seen)

@@ -1,4 +1,4 @@
-"""A shelf's cards as objects. A card is a record for each version: its type's name, then its fields as JSON."""
+"""A cache's cards as objects. A card is a record for each version: its type's name, then its fields as JSON."""
 
 import json
 import logging
@@ -11,15 +11,15 @@ from memveil._recall.values import inside_json, vaulted
 from memveil._results import Card
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 log = logging.getLogger("memveil")
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
-class Deck:
+class CardIndex:
     def __init__(self) -> None:
         self.records: dict[str, Record] = {}
         self.checked: tuple[Hashable, list[str]] = None, []  # what the checks last read, and their warnings
@@ -37,23 +37,23 @@ class Deck:
             self.checked = None, []
 
 
-def versions(shelf: Shelf, scope: str | None) -> dict[str, list[Record]]:
+def versions(cache: RecordCache, scope: str | None) -> dict[str, list[Record]]:
     """By card, oldest first."""
     cards: dict[str, list[Record]] = {}
-    for record in sorted(shelf.index(Deck).records.values(), key=lambda each: each.order):
-        if shelf.shows(record, scope):
+    for record in sorted(cache.index(CardIndex).records.values(), key=lambda each: each.order):
+        if cache.shows(record, scope):
             cards.setdefault(record.header.restates or record.id, []).append(record)
     return cards
 
 
 def cards_of(
-    shelf: Shelf, type_: type[Model], scope: str | None, *, every_version: bool = False
+    cache: RecordCache, type_: type[Model], scope: str | None, *, every_version: bool = False
 ) -> Iterator[Card[Model]]:
-    for id_, records in versions(shelf, scope).items():
+    for id_, records in versions(cache, scope).items():
         numbered = list(enumerate(records, 1)) if records[-1].content.kind == type_.__name__ else []
         for version, record in numbered if every_version else numbered[-1:]:
-            value = validated(type_, record.content.text.restore(inside_json(vaulted(shelf, [record], scope))))
-            sources = tuple(each for each in record.header.sources if each not in shelf.index(Deck).records)
+            value = validated(type_, record.content.text.restore(inside_json(vaulted(cache, [record], scope))))
+            sources = tuple(each for each in record.header.sources if each not in cache.index(CardIndex).records)
             yield Card(id=id_, value=value, version=version, sources=sources, at=record.header.at)
 
 
@@ -73,16 +73,19 @@ def fields_of(record: Record) -> dict[str, Any]:
     return dict(json.loads(record.content.text.text.partition(" ")[2]))
 
 
-def warnings(shelf: Shelf, settings: Settings) -> list[str]:
+def warnings(cache: RecordCache, settings: Settings) -> list[str]:
     """The checks run again when a card has come, changed or gone, and once a day. What they say is never stored."""
-    if not settings.checks or not (current := versions(shelf, settings.scope)):
+    if not settings.checks or not (current := versions(cache, settings.scope)):
         return []
-    deck, state = shelf.index(Deck), (settings.scope, shelf.now.date(), *(each[-1].id for each in current.values()))
+    deck, state = (
+        cache.index(CardIndex),
+        (settings.scope, cache.now.date(), *(each[-1].id for each in current.values())),
+    )
     if deck.checked[0] != state:
         said: list[str] = []
         for check in settings.checks:
             try:
-                found = check({t: [card.value for card in cards_of(shelf, t, settings.scope)] for t in settings.cards})
+                found = check({t: [card.value for card in cards_of(cache, t, settings.scope)] for t in settings.cards})
                 said += [found] if isinstance(found, str) else map(str, found or ())
             except Exception as error:  # noqa: BLE001 - an app's function may raise anything, and quote a card in it
                 name = getattr(check, "__name__", "")

@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 from pydantic import BaseModel, ValidationError
 
 from memveil._cards.deck import fields_of, versions
-from memveil._cards.writing import Filled, redact, write
-from memveil._facts.extract import narrow, stated_parts
-from memveil._facts.proposals import Said
+from memveil._cards.writing import RedactedCard, redact, write
+from memveil._facts.extract import normalise_punctuation, stated_parts
+from memveil._facts.proposals import Exchange
 from memveil._facts.reading import plain, words_in
 from memveil._languages import CUES
 from memveil._languages.dates import period_in
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_retention._gate import Origin
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
+from memveil_retention._records.gate import Origin
 
 if TYPE_CHECKING:
-    from memveil_retention._change import Change
+    from memveil_retention._records.transaction import Transaction
 
 _MOST_KNOWN = 8
 _LONGEST_MESSAGE = 1200
@@ -32,17 +32,17 @@ _LONGEST_MESSAGE = 1200
 
 @dataclass(frozen=True)
 class Proposed:
-    card: Filled
+    card: RedactedCard
     entries: Sequence[Record]
     old: Record | None
 
 
-def propose(batch: Sequence[Said], shelf: Shelf, settings: Settings) -> list[Proposed]:
+def propose(batch: Sequence[Exchange], cache: RecordCache, settings: Settings) -> list[Proposed]:
     if not (batch and settings.llm and settings.cards):
         return []
     entries = dict(enumerate((said.entry for said in batch), 1))
-    with shelf.lock:
-        current = [records[-1] for records in versions(shelf, batch[0].entry.content.scope).values()]
+    with cache.lock:
+        current = [records[-1] for records in versions(cache, batch[0].entry.content.scope).values()]
     messages = {
         n: {"date": f"{e.header.at:%Y-%m-%d}", "user": e.content.text.text[:_LONGEST_MESSAGE]}
         for n, e in entries.items()
@@ -54,20 +54,20 @@ def propose(batch: Sequence[Said], shelf: Shelf, settings: Settings) -> list[Pro
             {"cards": {n: fields_of(each) for n, each in known.items()}, "messages": messages}, ensure_ascii=False
         )
         changes = settings.llm.ask(CUES.phrases("")["cards_task"], given, _schema(type_, len(batch)), _read)
-        proposed += _checked(type_, changes[: 3 * len(batch)], entries, known, shelf, settings)
+        proposed += _checked(type_, changes[: 3 * len(batch)], entries, known, cache, settings)
     return proposed
 
 
-def commit(change: Change, proposed: Sequence[Proposed]) -> None:
+def commit(transaction: Transaction, proposed: Sequence[Proposed]) -> None:
     for each in proposed:
         last, old = each.entries[-1], each.old
-        current = [records[-1] for records in versions(change.shelf, last.content.scope).values()]
+        current = [records[-1] for records in versions(transaction.cache, last.content.scope).values()]
         if old and old not in current:  # the app has set it meanwhile
             continue
         origin = Origin(max(last.header.at, old.header.at) if old else last.header.at, scope=last.content.scope)
         # It holds the old version's other fields, so it goes with that version.
         sources = [entry.id for entry in each.entries] + ([old.id] if old else [])
-        write(change, each.card, (old.header.restates or old.id) if old else None, origin, sources)
+        write(transaction, each.card, (old.header.restates or old.id) if old else None, origin, sources)
 
 
 def _schema(type_: type[BaseModel], messages: int) -> dict[str, Any]:
@@ -95,14 +95,19 @@ def _checked(
     changes: Sequence[tuple[int, str, int, dict[str, Any]]],
     entries: Mapping[int, Record],
     known: Mapping[int, Record],
-    shelf: Shelf,
+    cache: RecordCache,
     settings: Settings,
 ) -> Iterator[Proposed]:
     cards: dict[int, tuple[dict[str, Any], list[Record]]] = {}
     for index, (message, quote, number, fields) in enumerate(changes, 1):
         entry = entries.get(message)
         stated = stated_parts(entry.content.text) if entry else ""
-        if entry and quote and narrow(quote).lower() in stated.lower() and (not number or number in known):
+        if (
+            entry
+            and quote
+            and normalise_punctuation(quote).lower() in stated.lower()
+            and (not number or number in known)
+        ):
             grounded = {name: value for name, value in fields.items() if _is_stated(value, stated, entry)}
             values, sources = cards.setdefault(number or -index, (fields_of(known[number]) if number else {}, []))
             if not grounded.items() <= values.items():
@@ -115,7 +120,10 @@ def _checked(
         if sources and not is_a_repeat and settings.handling(json.dumps(values, ensure_ascii=False)) == "keep":
             try:
                 card = redact(
-                    type_.model_validate_json(json.dumps(values), by_name=True), settings, [shelf.register], shown
+                    type_.model_validate_json(json.dumps(values), by_name=True),
+                    settings,
+                    [cache.values.placeholders],
+                    shown,
                 )
             except (ValidationError, InputError):
                 continue

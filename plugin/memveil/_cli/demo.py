@@ -111,7 +111,7 @@ def _ollama(model: str) -> Chat:
     def chat(prompt: Sequence[BaseMessage]) -> str:
         messages = [{"role": role_of(message), "content": text_of(message)} for message in prompt]
         try:
-            reply = server._client.chat(model, messages, think=False, options={"num_predict": 120})
+            reply = server._server.client.chat(model, messages, think=False, options={"num_predict": 120})
         except (ConnectionError, httpx.HTTPError, ollama.ResponseError) as error:
             raise MemveilError(
                 f"Ollama gave no reply ({type(error).__name__}). Run `ollama serve` and `ollama pull {model}`."

@@ -15,7 +15,7 @@ from memveil import Memory, MemveilError, Ollama
 from memveil._cli.opening import App, Json, Keystore, Ledger, Store, open_memory
 from memveil._cli.output import as_json_text, inert
 from memveil._cli.store_command import FOUND
-from memveil_redaction._encoder import ENTITY_MODEL, SENTENCE_MODEL
+from memveil_redaction._runtime import ENTITY_MODEL, SENTENCE_MODEL
 
 
 class _Finding(NamedTuple):
@@ -104,9 +104,9 @@ def _jobs(memory: Memory, retry: bool) -> _Finding:
 
 
 def _models() -> Iterator[_Finding]:
-    from memveil_redaction._encoder.fetch import is_prepared, models_folder
-    from memveil_redaction._encoder.sentences import SentenceModel
-    from memveil_redaction._encoder.tagger import Tagger
+    from memveil._models.encoders import SentenceModel
+    from memveil_redaction._detectors.tagger import Tagger
+    from memveil_redaction._runtime.fetch import is_prepared, models_folder
 
     loaders: dict[str, Callable[[str], object]] = {ENTITY_MODEL: Tagger.load, SENTENCE_MODEL: SentenceModel.load}
     for model, load in loaders.items():
@@ -136,8 +136,8 @@ def _ollama(memory: Memory | None) -> Iterator[_Finding]:
     except MemveilError as error:
         yield _Finding("Ollama", False, str(error))
         return
-    for each in {(each.model, each._address): each for each in used}.values():
-        problem = each._problem()
-        yield _Finding("Ollama", not problem, f"Ollama at {each._address} {problem or f'has {each.model}'}.")
+    for each in {(each.model, each._server.address): each for each in used}.values():
+        problem = each._server.problem()
+        yield _Finding("Ollama", not problem, f"Ollama at {each._server.address} {problem or f'has {each.model}'}.")
     if not used:
         yield _Finding("Ollama", True, "Not in use.")

@@ -53,7 +53,7 @@ def migrate(
     as_json: Json = False,
 ) -> None:
     """Copy a folder's store to PostgreSQL and verify the copy. Stop the app first. The folder is left as it is."""
-    from memveil_retention._backup import migrate as move
+    from memveil_retention._operations.backup import migrate as move
     from memveil_retention._tables.location import is_an_address
 
     if not store or is_an_address(store) or not is_an_address(to):
@@ -74,7 +74,7 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Purge what is past its grace, under the policies that the app last used."""
-    from memveil_retention._deletion.sweep import sweep as steps
+    from memveil_retention._operations.sweep import sweep as steps
 
     counts = Counter[str]()
     with progress("Steps") as advance:

@@ -10,7 +10,7 @@ from functools import reduce
 from typing import TYPE_CHECKING
 
 from memveil._documents.converting import Given, as_text, whole_characters
-from memveil._documents.library import ASIDE, PASSAGE, Library, described
+from memveil._documents.library import ASIDE, PASSAGE, DocumentIndex, described
 from memveil._documents.splitting import Part, Split, split
 from memveil._languages import CUES
 from memveil._languages.labels import label
@@ -20,15 +20,15 @@ from memveil._requests.meaning import Meaning
 from memveil._results import StoredDocument
 from memveil._settings import Settings
 from memveil_redaction import Detector, InputError, Redacted
-from memveil_redaction._engine import MODELS, Passage, Redaction
+from memveil_redaction._engine import MODELS, RawText, Redaction
 from memveil_redaction._redacted import LOOK_ALIKE
-from memveil_retention._change import Change
 from memveil_retention._errors import Erased
-from memveil_retention._gate import Draft, Origin
 from memveil_retention._keys.cipher import new_id
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_retention._model.record import Record
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
+from memveil_retention._records.gate import Draft, Origin
+from memveil_retention._records.transaction import Transaction
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -46,14 +46,14 @@ class Version:
     passages: Sequence[Redacted]
     redaction: Redaction
 
-    def earlier(self, shelf: Shelf, scope: str | None) -> Record | None:
-        documents = filter(shelf.is_live, shelf.index(Library).documents.values())
+    def earlier(self, cache: RecordCache, scope: str | None) -> Record | None:
+        documents = filter(cache.is_live, cache.index(DocumentIndex).documents.values())
         return next((r for r in documents if (r.content.digests, r.content.scope) == ((self.digest,), scope)), None)
 
-    def drops(self, shelf: Shelf, scope: str | None) -> list[Record]:
+    def drops(self, cache: RecordCache, scope: str | None) -> list[Record]:
         """The passages of the earlier version that this one lacks."""
-        old, wordings = self.earlier(shelf, scope), set(map(_wording, self.passages))
-        earlier = shelf.index(Library).passages.get(old.id, ()) if old else ()
+        old, wordings = self.earlier(cache, scope), set(map(_wording, self.passages))
+        earlier = cache.index(DocumentIndex).passages.get(old.id, ()) if old else ()
         return [each for each in earlier if _wording(each.content.text) not in wordings]
 
 
@@ -64,7 +64,7 @@ def prepare(
         raise InputError(f"title= takes 1 to {_LONGEST_LINE} characters. A new version has the same one.")
     if context and not settings.llm:
         raise InputError("context=True asks a model for a line on each passage. Give Memory a model=.")
-    text, known = as_text(document), [store.register(subject)]
+    text, known = as_text(document), [store.placeholders_of(subject)]
     with progress("Redacting", len(text), shown=len(text) > _WORTH_A_BAR) as advance:
         parts = split(title, text, settings.redactor, known, advance)
     lines = [*map(_line_for, parts.passages)]
@@ -72,7 +72,7 @@ def prepare(
         lines = _with_context(lines, parts, settings, known)
     destroying = settings.redactor.acting({"mask": "keep", "vault": "keep"})
     # Nothing may tell two titles apart by a value that is destroyed, so such a title is never taken for another.
-    is_plain = destroying.redact_turn([Passage(title, without=MODELS)]).texts[0].text == title
+    is_plain = destroying.redact_turn([RawText(title, without=MODELS)]).texts[0].text == title
     passages = [line + label("\n") + part.text for line, part in zip(lines, parts.passages, strict=True)]
     digest = subject.digest_key.digest("title", title) if is_plain else new_id()
     return Version(parts.title, digest, passages, parts.redaction)
@@ -83,34 +83,39 @@ def write(
     scope: str | None,
     subject: Subject,
     version: Version,
-    also: Callable[[Change, str], None] = lambda *_: None,
+    also: Callable[[Transaction, str], None] = lambda *_: None,
 ) -> StoredDocument:
     """One with the same title is replaced, and its id kept. `also` adds to the same transaction."""
-    with store.change(subject) as change:
-        shelf, root = change.shelf, Draft(layer="document", text=version.title, kind="title", digests=(version.digest,))
-        old = version.earlier(shelf, scope)
+    with store.transaction(subject) as transaction:
+        cache, root = (
+            transaction.cache,
+            Draft(layer="document", text=version.title, kind="title", digests=(version.digest,)),
+        )
+        old = version.earlier(cache, scope)
         id_ = old.id if old else root.id
-        earlier = list(shelf.index(Library).passages.get(id_, ()))
+        earlier = list(cache.index(DocumentIndex).passages.get(id_, ()))
         # A reply names the passages that it saw, so a passage that has not changed answers for its forerunners.
         forerunners = {_wording(each.content.text): (each.id, *each.content.saw) for each in earlier}
         passages = [
             Draft(layer="document", text=each, kind=PASSAGE, sources=(id_,), saw=forerunners.get(_wording(each), ()))
             for each in version.passages
         ]
-        change.gate.admit(passages if old else [root, *passages], version.redaction, Origin(store.now(), scope=scope))
-        also(change, id_)
+        transaction.gate.admit(
+            passages if old else [root, *passages], version.redaction, Origin(store.now(), scope=scope)
+        )
+        also(transaction, id_)
         if old:
-            change.touch(old)
-            change.soft = shelf.subject.on_hold
-            forget_replies_to(change, Meaning(), version.drops(shelf, scope))
-            change.destroy([each.id for each in earlier])
-        change.await_consolidation()
+            transaction.touch(old)
+            transaction.soft = cache.subject.on_hold
+            forget_replies_to(transaction, Meaning(), version.drops(cache, scope))
+            transaction.destroy([each.id for each in earlier])
+        transaction.await_consolidation()
     if old:
-        store.clearing.run(subject.id)
-    with store.read(store.get(subject.id) or subject) as shelf:
-        if id_ not in shelf.records:
+        store.purger.run(subject.id)
+    with store.read(store.get(subject.id) or subject) as cache:
+        if id_ not in cache.records:
             raise Erased
-        return described(shelf, shelf.records[id_])
+        return described(cache, cache.records[id_])
 
 
 def _line_for(part: Part) -> Redacted:
@@ -139,7 +144,7 @@ def _with_context(
                 longest=_LONGEST_LINE,
             )
             redaction = settings.redactor.redact_turn(
-                [Passage(re.sub(r"\[[A-Z_]+-\d+\]", "…", " ".join(line.split()))[:_LONGEST_LINE])], known
+                [RawText(re.sub(r"\[[A-Z_]+-\d+\]", "…", " ".join(line.split()))[:_LONGEST_LINE])], known
             )
             # A value that only the model has named gets no number.
             nameless = {each: replace(each, number=None) for each in redaction.values}

@@ -1,4 +1,4 @@
-"""A shelf's documents, and the three depths at which one is read.
+"""A cache's documents, and the three depths at which one is read.
 
 A document is a record with its title, and a record for each passage: a line of context, then the text. Its abstract
 and overview are taken from the passages when they are asked for, so they can't outlive one.
@@ -11,8 +11,8 @@ from memveil._facts.digest import digest
 from memveil._languages.labels import label
 from memveil._results import StoredDocument
 from memveil_redaction import Redacted
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 PASSAGE = "passage"
 ASIDE = "  — "  # in a line of context, between the headings and the rest; no heading has two spaces in a row
@@ -21,7 +21,7 @@ _LONGEST_ABSTRACT = 140  # characters after the title
 _SECTIONS_IN_AN_OVERVIEW = 12
 
 
-class Library:
+class DocumentIndex:
     def __init__(self) -> None:
         self.documents: dict[str, Record] = {}
         self.passages: dict[str, list[Record]] = {}  # by document, in order
@@ -47,37 +47,37 @@ class Library:
         self.documents.pop(record.id, None)
 
 
-def documents_on(shelf: Shelf, scope: str | None) -> list[Record]:
+def documents_on(cache: RecordCache, scope: str | None) -> list[Record]:
     """The most recently added last."""
-    shown = (each for each in shelf.index(Library).documents.values() if shelf.shows(each, scope))
+    shown = (each for each in cache.index(DocumentIndex).documents.values() if cache.shows(each, scope))
     return sorted(shown, key=lambda each: (each.header.renewed or each.header.at, each.header.position))
 
 
-def passages_of(shelf: Shelf, document: Record) -> list[Record]:
-    return list(filter(shelf.is_live, shelf.index(Library).passages.get(document.id, ())))
+def passages_of(cache: RecordCache, document: Record) -> list[Record]:
+    return list(filter(cache.is_live, cache.index(DocumentIndex).passages.get(document.id, ())))
 
 
-def described(shelf: Shelf, document: Record) -> StoredDocument:
+def described(cache: RecordCache, document: Record) -> StoredDocument:
     header, title = document.header, document.content.text.text
-    count, line = len(passages_of(shelf, document)), " ".join(abstract(shelf, document).text.split())
+    count, line = len(passages_of(cache, document)), " ".join(abstract(cache, document).text.split())
     return StoredDocument(id=header.id, title=title, abstract=line, passages=count, at=header.renewed or header.at)
 
 
-def described_on(shelf: Shelf, scope: str | None) -> list[StoredDocument]:
-    return [described(shelf, each) for each in documents_on(shelf, scope)]
+def described_on(cache: RecordCache, scope: str | None) -> list[StoredDocument]:
+    return [described(cache, each) for each in documents_on(cache, scope)]
 
 
-def read(shelf: Shelf, scope: str | None, id_: str, depth: str) -> str | None:
-    if not (document := next((each for each in documents_on(shelf, scope) if each.id == id_), None)):
+def read(cache: RecordCache, scope: str | None, id_: str, depth: str) -> str | None:
+    if not (document := next((each for each in documents_on(cache, scope) if each.id == id_), None)):
         return None
     if depth == "overview":
-        return "\n".join(line.text for _, line in overview(shelf, document))
-    return full_text(shelf, document) if depth == "full" else described(shelf, document).abstract
+        return "\n".join(line.text for _, line in overview(cache, document))
+    return full_text(cache, document) if depth == "full" else described(cache, document).abstract
 
 
-def abstract(shelf: Shelf, document: Record) -> Redacted:
+def abstract(cache: RecordCache, document: Record) -> Redacted:
     """The title and the first sentence."""
-    first = next(filter(shelf.is_live, shelf.index(Library).passages.get(document.id, ())), None)
+    first = next(filter(cache.is_live, cache.index(DocumentIndex).passages.get(document.id, ())), None)
     return (
         document.content.text + label(": ") + opening(body(first)).slice(0, _LONGEST_ABSTRACT)
         if first
@@ -85,17 +85,17 @@ def abstract(shelf: Shelf, document: Record) -> Redacted:
     )
 
 
-def overview(shelf: Shelf, document: Record) -> list[tuple[Record, Redacted]]:
+def overview(cache: RecordCache, document: Record) -> list[tuple[Record, Redacted]]:
     """A line for each of a dozen sections or passages, evenly spread, with the passage that it is from."""
-    passages = passages_of(shelf, document)
+    passages = passages_of(cache, document)
     sections = list({context(each).text: each for each in reversed(passages)}.values())[::-1]
     starts = spread(sections if len(sections) > 2 else passages, _SECTIONS_IN_AN_OVERVIEW)
     return [(each, context(each) + label(": ") + opening(body(each))) for each in starts]
 
 
-def full_text(shelf: Shelf, document: Record) -> str:
+def full_text(cache: RecordCache, document: Record) -> str:
     parts, last = [""], None
-    for passage in passages_of(shelf, document):
+    for passage in passages_of(cache, document):
         if (path := context(passage).text) != last:
             parts.append(f"\n\n# {path}")
         parts.append(("" if parts[-1][-1:].isspace() else "\n\n") + body(passage).text)

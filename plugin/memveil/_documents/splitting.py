@@ -13,9 +13,9 @@ from markdown_it import MarkdownIt
 
 from memveil._recall.tokens import tokens
 from memveil_redaction import Detector, Redacted
-from memveil_redaction._engine import Engine, Passage, Redaction
+from memveil_redaction._engine import Engine, RawText, Redaction
+from memveil_redaction._placeholder_map import PlaceholderMap
 from memveil_redaction._redacted import Placeholder
-from memveil_redaction._register import Register
 
 PASSAGE_TOKENS = 220
 _PIECE = 20_000  # characters
@@ -69,12 +69,12 @@ def _starts(whole: str, parts: Sequence[str]) -> Iterator[int]:
         at = start + len(part)
 
 
-def _to_read(pieces: Sequence[tuple[int, str]]) -> Iterator[Passage]:
+def _to_read(pieces: Sequence[tuple[int, str]]) -> Iterator[RawText]:
     """A few words under a heading are read as its value, as under "Password"."""
     for (level, before), (own, text) in pairwise([(0, ""), *pieces]):
         first = text.partition("\n")[0].strip()
         is_a_value = level and not own and len(first.split()) <= 4 and first[-1:] not in ".?:。？："
-        yield Passage(text, asked=f"{before.rstrip(':：')}:") if is_a_value else Passage(text)
+        yield RawText(text, asked=f"{before.rstrip(':：')}:") if is_a_value else RawText(text)
 
 
 def _splitter(size: int, measure: Callable[[str], int], breaks: list[str] = _BREAKS) -> RecursiveCharacterTextSplitter:
@@ -112,19 +112,19 @@ def _paragraphs(text: str) -> Iterator[tuple[int, str]]:
 
 
 def _redacted(
-    texts: Sequence[Passage], redactor: Engine, known: Sequence[Detector], progress: Callable[[int], object]
+    texts: Sequence[RawText], redactor: Engine, known: Sequence[Detector], progress: Callable[[int], object]
 ) -> Redaction:
     """As one turn, though a batch at a time."""
-    register, used = Register(), Counter[str]()
+    placeholders, used = PlaceholderMap(), Counter[str]()
     done, values, to_vault, missed = list[Redacted](), dict[Placeholder, str](), set[Placeholder](), set[str]()
-    batch, size = list[Passage](), 0
+    batch, size = list[RawText](), 0
     for count, text in enumerate(texts, 1):
         batch.append(text)
         if (size := size + len(text.text)) < _PIECE and count < len(texts):
             continue
-        part = redactor.redact_turn(batch, [*known, register])
+        part = redactor.redact_turn(batch, [*known, placeholders])
         numbers = {
-            each: Placeholder(n.type, -(n.number or 0)) for each, n in register.assign(part.values, used)[0].items()
+            each: Placeholder(n.type, -(n.number or 0)) for each, n in placeholders.assign(part.values, used)[0].items()
         }
         for each, value in sorted(part.values.items(), key=lambda pair: -len(pair[1])):  # a full name before its part
             values.setdefault(numbers[each], value)

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from memveil._facts.classifier import kind_of
-from memveil._facts.extract import narrow, undecided
-from memveil._facts.likeness import Likeness
-from memveil._facts.proposals import Proposal, Said
+from memveil._facts.extract import normalise_punctuation, undecided
+from memveil._facts.likeness import Similarity
+from memveil._facts.proposals import Exchange, Proposal
 from memveil._languages import CUES
 
 
-def propose(batch: Sequence[Said], likeness: Likeness) -> Iterator[Proposal]:
+def propose(batch: Sequence[Exchange], similarity: Similarity) -> Iterator[Proposal]:
     for said in batch:
         text = said.entry.content.text
         if said.is_assent:
@@ -18,14 +18,16 @@ def propose(batch: Sequence[Said], likeness: Likeness) -> Iterator[Proposal]:
                 yield Proposal("add", said, text.text, "", confirmed)
             continue
         for sentence in undecided(text):
-            if kind := kind_of(sentence.text, likeness):
+            if kind := kind_of(sentence.text, similarity):
                 yield Proposal("add", said, sentence.text, kind)
 
 
-def _confirmed(said: Said) -> str:
+def _confirmed(said: Exchange) -> str:
     """From "Are you allergic to nuts?" and a yes, "I am allergic to nuts"."""
     assert said.after
-    question = re.split(r"[.!。\n](?!\w{1,3}\b) ?|。", narrow(said.after.content.text.text[-300:]).strip())[-1]
+    question = re.split(
+        r"[.!。\n](?!\w{1,3}\b) ?|。", normalise_punctuation(said.after.content.text.text[-300:]).strip()
+    )[-1]
     if not (
         match := next(filter(None, (pattern.fullmatch(question) for pattern in CUES.patterns("confirmable"))), None)
     ):

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, get_args
 
 from memveil._facts.extract import KINDS
-from memveil._facts.likeness import Likeness
-from memveil._facts.merge import Merged
-from memveil._facts.proposals import LONGEST_TEXT, Operation, Proposal, Said
+from memveil._facts.likeness import Similarity
+from memveil._facts.merge import FactHistory
+from memveil._facts.proposals import LONGEST_TEXT, Exchange, Operation, Proposal
 from memveil._languages import CUES
 from memveil._llm import Llm
 
@@ -28,7 +28,7 @@ _FIELDS = {
 }
 
 
-def fitting(batch: Sequence[Said]) -> Sequence[Said]:
+def fitting(batch: Sequence[Exchange]) -> Sequence[Exchange]:
     """As many as one call takes. They are of one scope, so that no agent's facts reach another's."""
     room = _MOST_BYTES
     for count, said in enumerate(batch):
@@ -38,11 +38,13 @@ def fitting(batch: Sequence[Said]) -> Sequence[Said]:
     return batch
 
 
-def propose(batch: Sequence[Said], facts: Sequence[Merged], likeness: Likeness, llm: Llm) -> list[Proposal | None]:
+def propose(
+    batch: Sequence[Exchange], facts: Sequence[FactHistory], similarity: Similarity, llm: Llm
+) -> list[Proposal | None]:
     """None stands for an operation that names no message."""
-    said = likeness.vectors([each.entry.content.text.text[:_MOST_BYTES] for each in batch])
+    said = similarity.vectors([each.entry.content.text.text[:_MOST_BYTES] for each in batch])
     ours = (fact for fact in facts if fact.holds.voice == (batch[0].entry.content.scope, False))
-    near = sorted(ours, key=lambda fact: -float((said @ likeness.vector(fact.wording.text)).max()))[:_MOST_FACTS]
+    near = sorted(ours, key=lambda fact: -float((said @ similarity.vector(fact.wording.text)).max()))[:_MOST_FACTS]
     given = {
         "facts": {number: fact.text.text[:_LONGEST_SHOWN] for number, fact in enumerate(near, 1)},
         "messages": {number: _shown(each) for number, each in enumerate(batch, 1)},
@@ -63,13 +65,13 @@ def propose(batch: Sequence[Said], facts: Sequence[Merged], likeness: Likeness, 
     )
 
 
-def _shown(said: Said) -> dict[str, str]:
+def _shown(said: Exchange) -> dict[str, str]:
     user = {"user": said.entry.content.text.text.encode(errors="replace")[:_MOST_BYTES].decode(errors="ignore")}
     asked = said.after.content.text.text[-_LONGEST_SHOWN:] if said.after else ""
     return {"assistant_asked": asked} | user if asked.rstrip()[-1:] in ("?", "？") else user
 
 
-def _read(operations: Any, batch: Sequence[Said], facts: Sequence[Merged]) -> Iterator[Proposal | None]:
+def _read(operations: Any, batch: Sequence[Exchange], facts: Sequence[FactHistory]) -> Iterator[Proposal | None]:
     if not isinstance(operations, list) or len(operations) > _OPERATIONS_A_MESSAGE * len(batch):
         raise ValueError
     if sum(each["operation"] == "retire" for each in operations) > 2 * len(batch) + 1:

@@ -5,41 +5,41 @@ from collections.abc import Sequence
 from itertools import islice
 
 from memveil._facts.index import current_facts
-from memveil._facts.merge import Merged
+from memveil._facts.merge import FactHistory
 from memveil._facts.reading import is_light
 from memveil._facts.resident import giving_way
 from memveil._recall.query import by_keyword
 from memveil._recall.search import search
 from memveil._recall.terms import terms_of
 from memveil._settings import Settings
-from memveil_retention._change import Change
-from memveil_retention._record import Record
+from memveil_retention._model.record import Record
+from memveil_retention._records.transaction import Transaction
 
 _MUST_RANK_WITHIN = 5
 
 
-def apply_cap(change: Change, settings: Settings) -> int:
+def apply_cap(transaction: Transaction, settings: Settings) -> int:
     """Return how many were demoted."""
-    shelf, scope = change.shelf, settings.scope
+    cache, scope = transaction.cache, settings.scope
 
-    def can_be_recalled(fact: Merged) -> bool:
+    def can_be_recalled(fact: FactHistory) -> bool:
         if fact.holds.voice[0] != scope:  # a shared fact is not demoted by one agent's budget
             return False
-        matches = search(shelf, by_keyword(fact.text), scope, layers=["fact"])
+        matches = search(cache, by_keyword(fact.text), scope, layers=["fact"])
         return fact.is_demoted or any(match.fact is fact for match in islice(matches, _MUST_RANK_WITHIN))
 
-    facts = current_facts(shelf, scope)
-    gone = giving_way(facts, shelf.now, settings.budget, can_be_recalled)
+    facts = current_facts(cache, scope)
+    gone = giving_way(facts, cache.now, settings.budget, can_be_recalled)
     demoted = [fact.holds.id for fact in facts if fact.id in gone and not fact.is_demoted]
-    change.note(demoted, status="demoted")
+    transaction.update_headers(demoted, status="demoted")
     ours = (fact for fact in facts if fact.holds.voice[0] == scope)
-    change.note([fact.holds.id for fact in ours if fact.is_demoted and fact.id not in gone], status=None)
+    transaction.update_headers([fact.holds.id for fact in ours if fact.is_demoted and fact.id not in gone], status=None)
     return len(demoted)
 
 
-def count_uses(change: Change, entries: Sequence[Record]) -> None:
+def count_uses(transaction: Transaction, entries: Sequence[Record]) -> None:
     """A reply uses a statement that was in its prompt when it has half of its words."""
-    records, uses, terms = change.shelf.records, Counter[str](), {}
+    records, uses, terms = transaction.cache.records, Counter[str](), {}
     for reply in (entry for entry in entries if entry.content.kind == "assistant" and entry.content.saw):
         said = set(terms_of(reply.content.text.slice(0, 2000)))
         for statement in (r for id_ in reply.content.saw if (r := records.get(id_)) and r.header.layer == "fact"):
@@ -47,4 +47,4 @@ def count_uses(change: Change, entries: Sequence[Record]) -> None:
                 terms[statement.id] = {term for term in terms_of(statement.content.text) if not is_light(term)}
             uses[statement.id] += 2 * len(terms[statement.id] & said) >= len(terms[statement.id]) > 0
     for id_, count in (+uses).items():
-        change.note([id_], used=records[id_].header.used + count)
+        transaction.update_headers([id_], used=records[id_].header.used + count)

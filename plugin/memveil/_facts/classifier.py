@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from memveil._facts.extract import BINDING, narrow
-from memveil._facts.likeness import Likeness
+from memveil._facts.extract import BINDING, normalise_punctuation
+from memveil._facts.likeness import Similarity
 from memveil._languages import CUES
-from memveil_redaction._encoder.sentences import Vectors
+from memveil._models.encoders import Vectors
 
 _FOR_A_BINDING_KIND = 0.1
 _RIDGE = 1.0
@@ -15,10 +15,10 @@ _SURE = 0.3  # on a scale where the examples are at 1 and -1
 _SURE_WITH_A_CUE = -0.55
 
 
-def kind_of(sentence: str, likeness: Likeness) -> str | None:
+def kind_of(sentence: str, similarity: Similarity) -> str | None:
     weights, examples, kinds = _learned()
-    vector = likeness.vector(sentence)
-    if vector @ weights < (_SURE_WITH_A_CUE if CUES.cue("lasting").search(narrow(sentence)) else _SURE):
+    vector = similarity.vector(sentence)
+    if vector @ weights < (_SURE_WITH_A_CUE if CUES.cue("lasting").search(normalise_punctuation(sentence)) else _SURE):
         return None
     if CUES.cue("safety").search(sentence):
         return "constraint"
@@ -31,6 +31,6 @@ def kind_of(sentence: str, likeness: Likeness) -> str | None:
 def _learned() -> tuple[Vectors, Vectors, list[str]]:
     """Ridge regression for whether it lasts. The kind is that of the nearest example."""
     kinds, texts = zip(*CUES.lines("examples"), strict=True)
-    vectors, lasts = Likeness().vectors(texts), np.array(kinds) != "none"
+    vectors, lasts = Similarity().vectors(texts), np.array(kinds) != "none"
     weights = vectors.T @ np.linalg.solve(vectors @ vectors.T + _RIDGE * np.eye(len(texts)), np.where(lasts, 1.0, -1.0))
     return weights.astype(np.float32), vectors[lasts], [kind for kind in kinds if kind != "none"]

@@ -1,25 +1,24 @@
-"""Whether a statement repeats another, replaces it, or is about something else. Pure, given a likeness.
+"""Whether a statement repeats another, replaces it, or is about something else. Pure, given a similarity.
 
 Likeness in meaning only ever permits. The words decide: two statements stay apart when each has a word of its own in
 the same place, when one narrows or adds to the other, or when they differ in a person, a value or a number.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from memveil._facts.contacts import supersedes
+from memveil._facts.likeness import Similarity
 from memveil._facts.merge import Statement
 from memveil._facts.reading import Contact, Word, group_of, is_in_glossary, is_latin, is_number, listed, plain
 from memveil._languages import CUES
-
-Likeness = Callable[[str, str], float]
 
 _SAME_WORD = 0.88
 _TRANSLATED_WORD = 0.75
 _SAME_REST = 0.74
 _TRANSLATED_REST = 0.45
-# The likeness that two statements need to be the same, by how far their words agree.
+# The similarity that two statements need to be the same, by how far their words agree.
 _WITH_ALL_WORDS = 0.5
 _WITH_MOST_WORDS = 0.58
 _WITH_ONE_WORD = 0.66
@@ -126,15 +125,15 @@ class _Pair:
         )
 
 
-def relate(new: Statement, old: Statement, likeness: Likeness) -> Relation:
+def relate(new: Statement, old: Statement, similarity: Similarity) -> Relation:
     ours, theirs = new.reading, old.reading
     if ours.topic == theirs.topic:
-        return Relation.SAME if new.says == old.says or _is_translation(new, old, likeness) else Relation.REPLACES
+        return Relation.SAME if new.says == old.says or _is_translation(new, old, similarity) else Relation.REPLACES
     if _people(new) != _people(old) or (ours.is_past != theirs.is_past and not ours.changes):
         return Relation.RIVAL
     if isinstance(ours.topic, Contact) and isinstance(theirs.topic, Contact) and ours.value != theirs.value:
         return Relation.REPLACES if supersedes(ours, old) else Relation.RIVAL
-    pair = _Pair(new, old, *_align(ours.words, theirs.words, likeness), likeness(new.text, old.text))
+    pair = _Pair(new, old, *_align(ours.words, theirs.words, similarity), similarity(new.text, old.text))
     if _revises(pair):
         return Relation.REPLACES
     if pair.clash or ours.negated != theirs.negated or new.retires != old.retires:
@@ -142,12 +141,12 @@ def relate(new: Statement, old: Statement, likeness: Likeness) -> Relation:
     is_reordered = ours.order != theirs.order and bool(ours.order) and set(ours.order) == set(theirs.order)
     if is_reordered or pair.is_substitution or pair.adds_to_or_narrows():
         return Relation.RIVAL
-    if pair.first.own and pair.second.own and pair.shared and not _rests_agree(pair, likeness):
+    if pair.first.own and pair.second.own and pair.shared and not _rests_agree(pair, similarity):
         return Relation.RIVAL if pair.is_one_script and pair.is_about_taste else Relation.UNRELATED
     return Relation.SAME if pair.alike >= _needed(pair) else Relation.UNRELATED
 
 
-def _rests_agree(pair: _Pair, likeness: Likeness) -> bool:
+def _rests_agree(pair: _Pair, similarity: Similarity) -> bool:
     """Whether the words that they do not share say the same. A name or number in common vouches for them."""
     anchored = any(
         match and (word.is_name or is_number(match))
@@ -162,7 +161,7 @@ def _rests_agree(pair: _Pair, likeness: Likeness) -> bool:
     ):
         return True
     ours, theirs = (" ".join(word.written for word in side.own) for side in (pair.first, pair.second))
-    return likeness(ours, theirs) >= (_SAME_REST if pair.is_one_script else _TRANSLATED_REST)
+    return similarity(ours, theirs) >= (_SAME_REST if pair.is_one_script else _TRANSLATED_REST)
 
 
 def _needed(pair: _Pair) -> float:
@@ -214,13 +213,13 @@ def _revises(pair: _Pair) -> bool:
     return ours.changes and swaps and not is_a_taste and pair.alike >= (_REVISION if is_anchored else _WITH_MOST_WORDS)
 
 
-def _is_translation(new: Statement, old: Statement, likeness: Likeness) -> bool:
+def _is_translation(new: Statement, old: Statement, similarity: Similarity) -> bool:
     """For one slot: whether the values are the same, though written otherwise."""
     if new.reading.negated != old.reading.negated or new.retires != old.retires:
         return False
     if not new.reading.is_slot:
         return False
-    first, second = _align(new.reading.words, old.reading.words, likeness)
+    first, second = _align(new.reading.words, old.reading.words, similarity)
     return not first.own and not second.own
 
 
@@ -233,7 +232,7 @@ def _sort_of(term: str) -> str | None:
     return "number" if is_number(term) else "person" if term[0] == "[" else group_of().get(term)
 
 
-def _align(first: Sequence[Word], second: Sequence[Word], likeness: Likeness) -> tuple[_Side, _Side]:
+def _align(first: Sequence[Word], second: Sequence[Word], similarity: Similarity) -> tuple[_Side, _Side]:
     shared = {word.term for word in first} & {word.term for word in second}
     matches = {term: term for term in shared}
     loose = [[w for w in words if w.term not in shared and not _sort_of(w.term)] for words in (first, second)]
@@ -248,7 +247,7 @@ def _align(first: Sequence[Word], second: Sequence[Word], likeness: Likeness) ->
                 continue  # 生鸡蛋 is one kind of 鸡蛋
             needed = _SAME_WORD if one_script else _TRANSLATED_WORD
             both_known = is_in_glossary(one.term) and is_in_glossary(other.term)
-            if not both_known and likeness(one.written, other.written) >= needed:
+            if not both_known and similarity(one.written, other.written) >= needed:
                 matches[one.term] = matches.setdefault(other.term, one.term)
     ours, theirs = (_Side(words, [matches.get(word.term) for word in words]) for words in (first, second))
     return ours, theirs

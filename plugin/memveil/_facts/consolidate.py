@@ -20,21 +20,21 @@ from memveil._facts.cap import apply_cap, count_uses
 from memveil._facts.compare import Relation
 from memveil._facts.drafts import draft_of
 from memveil._facts.index import FactIndex, live_facts
-from memveil._facts.likeness import Likeness
-from memveil._facts.merge import Merged, Statement
-from memveil._facts.proposals import Proposal, Said, check
+from memveil._facts.likeness import Similarity
+from memveil._facts.merge import FactHistory, Statement
+from memveil._facts.proposals import Exchange, Proposal, check
 from memveil._facts.settle import settle
 from memveil._facts.summaries import summarise
 from memveil._journal.conversations import Conversations
 from memveil._results import Consolidation
 from memveil._settings import Settings
 from memveil_redaction import ModelError
-from memveil_redaction._engine import Passage, Redaction
+from memveil_redaction._engine import RawText, Redaction
 from memveil_retention._errors import Erased, Overtaken
-from memveil_retention._gate import Draft, Origin
-from memveil_retention._record import Content, Header, Record
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_retention._model.record import Content, Header, Record
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
+from memveil_retention._records.gate import Draft, Origin
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -73,14 +73,14 @@ def _run(store: Store, settings: Settings, id_: str, counts: Counter[str], goes_
 
     began = subject()
     while goes_on():
-        with store.read(subject()) as shelf:
-            batch = _Batch.next_on(shelf, settings)
+        with store.read(subject()) as cache:
+            batch = _Batch.next_on(cache, settings)
         if not batch.entries and not batch.unsettled:
-            with store.change(subject(), "consolidate") as change:
-                if not change.shelf.index(Conversations).after(change.counters["read"], 1):
-                    change.await_consolidation(awaits=False)
-                counts["demoted"] += apply_cap(change, settings)
-                throttle.count_run(change.counters, store.now(), began.counters)
+            with store.transaction(subject(), "consolidate") as transaction:
+                if not transaction.cache.index(Conversations).after(transaction.counters["read"], 1):
+                    transaction.await_consolidation(awaits=False)
+                counts["demoted"] += apply_cap(transaction, settings)
+                throttle.count_run(transaction.counters, store.now(), began.counters)
             counts["summaries"] += summarise(store, settings, subject(), goes_on)
             counts["summaries"] += grow(store, settings, subject(), goes_on)
             return
@@ -93,38 +93,38 @@ class _Batch:
     """What one step reads."""
 
     subject: Subject
-    shelf: Shelf
+    cache: RecordCache
     entries: Sequence[Record]
-    said: Sequence[Said]
-    facts: Sequence[Merged]  # as they are shown
-    settled: Sequence[Merged]
+    said: Sequence[Exchange]
+    facts: Sequence[FactHistory]  # as they are shown
+    settled: Sequence[FactHistory]
     unsettled: Sequence[Statement]
-    likeness: Likeness
+    similarity: Similarity
 
     @classmethod
-    def next_on(cls, shelf: Shelf, settings: Settings) -> _Batch:
-        conversations = shelf.index(Conversations)
+    def next_on(cls, cache: RecordCache, settings: Settings) -> _Batch:
+        conversations = cache.index(Conversations)
 
         def reply_before(entry: Record) -> Record | None:
             before = conversations.beside(entry, -1)
-            return before if before and before.content.kind == "assistant" and shelf.is_live(before) else None
+            return before if before and before.content.kind == "assistant" and cache.is_live(before) else None
 
-        entries = conversations.after(shelf.subject.counters["read"], _BATCH)
-        said: Sequence[Said] = [
-            Said(e, reply_before(e)) for e in entries if e.content.kind == "user" and shelf.is_live(e)
+        entries = conversations.after(cache.subject.counters["read"], _BATCH)
+        said: Sequence[Exchange] = [
+            Exchange(e, reply_before(e)) for e in entries if e.content.kind == "user" and cache.is_live(e)
         ]
         if settings.llm and len(fitting := by_model.fitting(said)) < len(said):
             entries, said = entries[: entries.index(said[len(fitting)].entry)], fitting
         later = conversations.after(entries[-1].header.position, 1) if entries else ()
-        end = later[0].header.position if later else shelf.last_position + 1
-        live = live_facts(shelf, lambda record: record.header.status != "pending" and record.header.position < end)
-        settled = (Merged(fact.id, [each for each in fact.statements if each.is_settled]) for fact in live)
+        end = later[0].header.position if later else cache.last_position + 1
+        live = live_facts(cache, lambda record: record.header.status != "pending" and record.header.position < end)
+        settled = (FactHistory(fact.id, [each for each in fact.statements if each.is_settled]) for fact in live)
         return cls(
-            shelf.subject,
-            shelf,
+            cache.subject,
+            cache,
             entries,
             said,
-            [held for fact in live if (held := fact.at(shelf.now))] if settings.llm else [],
+            [held for fact in live if (held := fact.at(cache.now))] if settings.llm else [],
             [fact for fact in settled if fact.statements],
             [
                 Statement.of(each.record, each.reading)
@@ -132,24 +132,24 @@ class _Batch:
                 for each in fact.statements
                 if not each.is_settled
             ],
-            shelf.index(Likeness),
+            cache.index(Similarity),
         )
 
     def work(self, store: Store, settings: Settings) -> Counter[str]:
         proposals: list[Proposal | None] = []
         if settings.llm and self.said:
-            proposals += by_model.propose(self.said, self.facts, self.likeness, settings.llm)
+            proposals += by_model.propose(self.said, self.facts, self.similarity, settings.llm)
         elif not settings.llm:
-            proposals += by_meaning.propose(self.said, self.likeness)
-        cards = filling.propose(self.said, self.shelf, settings)
+            proposals += by_meaning.propose(self.said, self.similarity)
+        cards = filling.propose(self.said, self.cache, settings)
         found = _Found(self, settings, proposals)
-        settlement = settle(self.settled, [*self.unsettled, *found.statements], self.likeness, found.aims)
+        settlement = settle(self.settled, [*self.unsettled, *found.statements], self.similarity, found.aims)
         for ending in found.pending_ends:  # each is tied to its fact now, while the model's aim is known
-            place = settle(self.settled, [ending], self.likeness, found.aims).places.get(ending.id)
+            place = settle(self.settled, [ending], self.similarity, found.aims).places.get(ending.id)
             settlement.places |= {ending.id: place} if place else {}
 
-        with store.change(self.subject, "consolidate") as change:
-            current = change.shelf.subject
+        with store.transaction(self.subject, "consolidate") as transaction:
+            current = transaction.cache.subject
             if (current.deletions, current.counters["step"]) != (self.subject.deletions, self.subject.counters["step"]):
                 raise Overtaken
             places = dict(settlement.places)
@@ -158,13 +158,15 @@ class _Batch:
                 if not fact and draft.status != "pending":
                     continue
                 origin = Origin(entry.header.at, entry.content.thread, entry.content.scope)
-                change.gate.admit([replace(draft, restates=fact, agrees=version)], found.redaction, origin)
+                transaction.gate.admit([replace(draft, restates=fact, agrees=version)], found.redaction, origin)
             for id_, (fact, version) in places.items():
-                change.note([id_], restates=fact, agrees=version)
-            filling.commit(change, cards)
-            count_uses(change, self.entries)
-            change.counters["step"] += 1
-            change.counters["read"] = max([change.counters["read"], *(e.header.position for e in self.entries[-1:])])
+                transaction.update_headers([id_], restates=fact, agrees=version)
+            filling.commit(transaction, cards)
+            count_uses(transaction, self.entries)
+            transaction.counters["step"] += 1
+            transaction.counters["read"] = max(
+                [transaction.counters["read"], *(e.header.position for e in self.entries[-1:])]
+            )
         return settlement.counts + Counter(dropped=found.dropped)
 
 
@@ -180,17 +182,19 @@ class _Found:
         self.redaction: Redaction | None = None
         worded = [each for each in proposals if each and each.text]
         if worded:
-            self.redaction = settings.redactor.redact_turn([Passage(p.text) for p in worded], [batch.shelf.register])
+            self.redaction = settings.redactor.redact_turn(
+                [RawText(p.text) for p in worded], [batch.cache.values.placeholders]
+            )
         wordings = dict(zip(map(id, worded), self.redaction.texts if self.redaction else (), strict=True))
-        with batch.shelf.lock:
-            index = batch.shelf.index(FactIndex)
+        with batch.cache.lock:
+            index = batch.cache.index(FactIndex)
             self._stated = {
                 s.entry.id: [index.statements[i] for i in index.made_from.get(s.entry.id, ())] for s in batch.said
             }
         for proposal in proposals:
             checked = proposal and check(proposal, wordings.get(id(proposal)))
             at = proposal.said.entry.header.at if proposal else None
-            draft = checked and at and draft_of(checked.claim, checked.sources, at, settings, checked.particulars)
+            draft = checked and at and draft_of(checked.claim, checked.sources, at, settings, checked.attributes)
             if proposal and draft:
                 self._take(proposal, replace(draft, position=proposal.said.entry.header.position))
             else:
@@ -199,7 +203,7 @@ class _Found:
     def _take(self, proposal: Proposal, draft: Draft) -> None:
         entry = proposal.said.entry
         header = Header(id=draft.id, layer="fact", at=entry.header.at, position=entry.header.position, blob="")
-        content = Content(text=draft.text, kind=draft.kind, scope=entry.content.scope, particulars=draft.particulars)
+        content = Content(text=draft.text, kind=draft.kind, scope=entry.content.scope, attributes=draft.attributes)
         statement = Statement.of(Record(header, content))
         # The cues may have taken these words at the flush.
         twin = next((each for each in self._stated[entry.id] if statement.reading.terms <= each.reading.terms), None)
@@ -208,7 +212,7 @@ class _Found:
             self._stated[entry.id].append(statement)
             if draft.status != "pending":
                 self.statements.append(statement)
-            elif draft.particulars.retires:
+            elif draft.attributes.retires:
                 self.pending_ends.append(statement)
         if proposal.fact:
             relation = Relation.SAME if proposal.operation == "confirm" else Relation.REPLACES

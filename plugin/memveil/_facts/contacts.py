@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from memveil._facts.extract import Claim
-from memveil._facts.merge import Merged, Statement
+from memveil._facts.merge import FactHistory, Statement
 from memveil._facts.reading import Contact, Reading, read
 from memveil._languages import CUES
 
@@ -22,7 +22,7 @@ def supersedes(new: Reading, old: Statement) -> bool:
     )
 
 
-def keeping_its_successor(claim: Claim, kept: Iterable[Merged]) -> Claim:
+def keeping_its_successor(claim: Claim, kept: Iterable[FactHistory]) -> Claim:
     """`kept` are the facts whose values the user asked us to keep. That request holds for the next value too."""
     reading = read(claim.text.text.replace("_-", "_"), claim.kind)  # its placeholders have provisional numbers
     if not any(supersedes(reading, fact.holds) for fact in kept):

@@ -49,7 +49,11 @@ class _Found:
 def extract(message: Redacted) -> list[Claim]:
     """The preferences, constraints, rules and facts in a message. Questions and one-off requests give none."""
     claims = (_claim(message, each) for each in _stated(message.text))
-    return [claim for claim in claims if not CUES.cue("only_names_a_value").fullmatch(narrow(claim.text.text))]
+    return [
+        claim
+        for claim in claims
+        if not CUES.cue("only_names_a_value").fullmatch(normalise_punctuation(claim.text.text))
+    ]
 
 
 def asked_to_keep(message: str) -> list[str]:
@@ -108,14 +112,14 @@ def as_claim(text: Redacted) -> Claim:
     return Claim(text, kind, frozenset(each for claim in claims for each in claim.keep))
 
 
-def narrow(text: str) -> str:
+def normalise_punctuation(text: str) -> str:
     """The text with full-width and curly punctuation made plain, at the same offsets."""
     return re.sub("[！-～\u3000\xa0]", lambda wide: unicodedata.normalize("NFKC", wide[0]), text.translate(_STRAIGHT))
 
 
 def own_words(text: str) -> str:
     """The text less what is quoted or pasted, at the same offsets."""
-    text = narrow(text)
+    text = normalise_punctuation(text)
     if pasted := CUES.cue("pasted_after").search(text):
         text = text[: pasted.end()]
     return _NOT_THEIR_WORDS.sub(lambda m: m[0] if m[0] == text.strip() and m[0][0] == '"' else "~" * len(m[0]), text)

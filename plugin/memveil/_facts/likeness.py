@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memveil_redaction._encoder import SENTENCE_MODEL
-from memveil_redaction._encoder.sentences import SentenceModel, Vectors
+from memveil._models.encoders import SentenceModel, Vectors
 from memveil_redaction._redacted import LOOK_ALIKE
-from memveil_retention._record import Record
+from memveil_redaction._runtime import SENTENCE_MODEL
+from memveil_retention._model.record import Record
 
 _MOST_TEXTS = 4000
 _VECTOR_BYTES = 1900
 
 
-class Likeness:
-    """It remembers the vectors that it has made. As an index of a shelf, it drops them all when a statement goes."""
+class Similarity:
+    """It remembers the vectors that it has made. As an index of a cache, it drops them all when a statement goes."""
 
     def __init__(self) -> None:
         self._vectors: dict[str, Vectors] = {}

@@ -10,13 +10,13 @@ from functools import cached_property, reduce
 from itertools import groupby, pairwise, takewhile
 from typing import Self
 
-from memveil._facts.extract import BINDING, KINDS, narrow
+from memveil._facts.extract import BINDING, KINDS, normalise_punctuation
 from memveil._facts.reading import Reading, plain, read, words_in
 from memveil._languages import CUES
 from memveil._recall.tokens import tokens
 from memveil._results import Fact
 from memveil_redaction import Redacted
-from memveil_retention._record import Record
+from memveil_retention._model.record import Record
 
 # A temporary rule becomes a lasting one when it is given for this many spans of time, or on this many days.
 _SPANS_TO_LAST = 3
@@ -47,11 +47,11 @@ class Statement:
 
     @property
     def until(self) -> datetime | None:
-        return self.record.content.particulars.until
+        return self.record.content.attributes.until
 
     @property
     def retires(self) -> bool:
-        return self.reading.retires or self.record.content.particulars.retires
+        return self.reading.retires or self.record.content.attributes.retires
 
     @property
     def is_settled(self) -> bool:
@@ -66,7 +66,7 @@ class Statement:
     @property
     def voice(self) -> tuple[str | None, bool]:
         """Statements merge only within a scope, and the agent's never with the user's."""
-        return self.record.content.scope, self.record.content.particulars.by_agent
+        return self.record.content.scope, self.record.content.attributes.by_agent
 
     @property
     def topic(self) -> Hashable:
@@ -93,19 +93,19 @@ class Statement:
 
 
 @dataclass(frozen=True, eq=False)
-class Merged:
+class FactHistory:
     """One fact's statements, oldest first."""
 
     id: str
     statements: Sequence[Statement]
 
-    def at(self, moment: datetime) -> "Merged | None":
+    def at(self, moment: datetime) -> "FactHistory | None":
         """The fact as it held at a moment, if it did: without the temporary rules that had ended."""
         lasting = {each.version for each in self.statements if each.until and self._is_promoted(each.version)}
         held = [each for each in self.statements if not each.until or each.until > moment or each.version in lasting]
         if not held:
             return None
-        fact = self if len(held) == len(self.statements) else Merged(self.id, held)
+        fact = self if len(held) == len(self.statements) else FactHistory(self.id, held)
         # A retraction that ends no whole fact is shown: it may end a part of one, or one in other words.
         is_retired = fact.holds.retires and len(fact.standing) < len(held)
         return None if is_retired else fact
@@ -149,7 +149,7 @@ class Merged:
         if (
             self.wording.until
             and not self.until
-            and (limit := CUES.cue("temporary", "[ ,]*{}[ ,]*").search(narrow(text.text)))
+            and (limit := CUES.cue("temporary", "[ ,]*{}[ ,]*").search(normalise_punctuation(text.text)))
         ):
             before, after = text.slice(0, limit.start()), text.slice(limit.end(), len(text.text))
             return text.without(text.slice(*limit.span())) if before.parts and after.parts else before + after
@@ -205,7 +205,7 @@ class Merged:
 
     def history(self) -> list[Fact]:
         """Each version in turn, oldest first. An old one's `until` is when it was replaced."""
-        runs = [Merged(self.id, list(run)).fact for _, run in groupby(self.statements, lambda each: each.version)]
+        runs = [FactHistory(self.id, list(run)).fact for _, run in groupby(self.statements, lambda each: each.version)]
         ended = [replace(old, until=min(old.until or new.since, new.since)) for old, new in pairwise(runs)]
         return [*ended, *runs[-1:]]
 
@@ -222,7 +222,7 @@ class Merged:
         return {}
 
 
-def merge(statements: Iterable[Statement]) -> list[Merged]:
+def merge(statements: Iterable[Statement]) -> list[FactHistory]:
     """Group statements as consolidation placed them, and those that it has not yet seen by their topic."""
     facts: dict[str, list[Statement]] = {}
     by_topic: dict[Hashable, str] = {}
@@ -235,4 +235,4 @@ def merge(statements: Iterable[Statement]) -> list[Merged]:
         facts.setdefault(fact, []).append(
             each if each.is_settled or version == each.version else replace(each, version=version)
         )
-    return [Merged(id_, sorted(group, key=lambda each: each.record.order)) for id_, group in facts.items()]
+    return [FactHistory(id_, sorted(group, key=lambda each: each.record.order)) for id_, group in facts.items()]

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from datetime import date
 
-from memveil._facts.likeness import Likeness
-from memveil._facts.merge import Merged
+from memveil._facts.likeness import Similarity
+from memveil._facts.merge import FactHistory
 from memveil._facts.reading import plain, words_in
 from memveil._languages import CUES
 from memveil._languages.dates import period_in
@@ -17,7 +17,7 @@ _FITS = 0.3
 _FOR_A_SHARED_WORD = 0.25
 
 
-def profile(facts: Sequence[Merged], topics: Topics, likeness: Likeness) -> dict[str, dict[str, list[Fact]]]:
+def profile(facts: Sequence[FactHistory], topics: Topics, similarity: Similarity) -> dict[str, dict[str, list[Fact]]]:
     """Each fact goes to the one subtopic that is nearest in words and meaning, if any is near."""
     groups = topics.values() if isinstance(topics, Mapping) else [""]
     if any(isinstance(group, str) or not all(isinstance(name, str) for name in group) for group in groups):
@@ -33,7 +33,7 @@ def profile(facts: Sequence[Merged], topics: Topics, likeness: Likeness) -> dict
         reading = fact.wording.reading
         about = {*reading.terms, *(word.term for word in words_in(reading.slot_name))}
         fits = {
-            slot: max(likeness(fact.wording.text, each) for each in (text, f"{slot[0]}: {text}"))
+            slot: max(similarity(fact.wording.text, each) for each in (text, f"{slot[0]}: {text}"))
             + _FOR_A_SHARED_WORD * bool(terms[slot] & about)
             for slot, text in slots.items()
         }
@@ -42,7 +42,7 @@ def profile(facts: Sequence[Merged], topics: Topics, likeness: Likeness) -> dict
     return filled
 
 
-def timeline(facts: Sequence[Merged]) -> list[tuple[date, Fact]]:
+def timeline(facts: Sequence[FactHistory]) -> list[tuple[date, Fact]]:
     """The facts that name a date, each under the first day of it."""
     events = []
     for fact in facts:

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from memveil._facts.extract import KINDS, Claim, as_claim, extract, narrow, stated_parts
-from memveil._facts.merge import Merged
+from memveil._facts.extract import KINDS, Claim, as_claim, extract, normalise_punctuation, stated_parts
+from memveil._facts.merge import FactHistory
 from memveil._facts.reading import listed, plain, read, words_in
 from memveil._languages import CUES
 from memveil_redaction import Redacted
-from memveil_retention._record import Particulars, Record
+from memveil_retention._model.record import FactAttributes, Record
 
 Operation = Literal["add", "update", "confirm", "retire"]
 
@@ -18,7 +18,7 @@ LONGEST_TEXT = 400
 
 
 @dataclass(frozen=True)
-class Said:
+class Exchange:
     """A user's entry, with the reply that it follows."""
 
     entry: Record
@@ -36,17 +36,17 @@ class Proposal:
     """`text` is the extractor's own wording, if it has one. It has not passed the redactor."""
 
     operation: Operation
-    said: Said
+    said: Exchange
     quote: str = field(repr=False)
     kind: str
     text: str = field(default="", repr=False)
-    fact: Merged | None = None
+    fact: FactHistory | None = None
 
 
 @dataclass(frozen=True)
 class Checked:
     claim: Claim
-    particulars: Particulars
+    attributes: FactAttributes
     sources: Sequence[str]
 
 
@@ -54,11 +54,11 @@ def check(proposal: Proposal, wording: Redacted | None) -> Checked | None:
     """None unless the user stated the quote. `wording` is the redacted `text`; the quote stands in for one that
     says more than its source, or the opposite."""
     said, entry = proposal.said, proposal.said.entry
-    pattern = r"\s*".join(map(re.escape, narrow(proposal.quote).strip(" .!?。,\n").split()))
+    pattern = r"\s*".join(map(re.escape, normalise_punctuation(proposal.quote).strip(" .!?。,\n").split()))
     match = re.search(pattern, stated_parts(entry.content.text), re.IGNORECASE) if pattern else None
     if not match or len(match[0]) > LONGEST_TEXT or (proposal.operation != "add" and not proposal.fact):
         return None
-    quote = entry.content.text.slice(*_whole_clauses(narrow(entry.content.text.text), *match.span()))
+    quote = entry.content.text.slice(*_whole_clauses(normalise_punctuation(entry.content.text.text), *match.span()))
     retires = proposal.operation == "retire"
     leaned_on = said.after if said.is_assent else proposal.fact and proposal.fact.wording.record
     if said.is_assent and not proposal.kind and not (wording and extract(wording)):
@@ -68,10 +68,10 @@ def check(proposal: Proposal, wording: Redacted | None) -> Checked | None:
             grounds = Redacted.lines([quote, *(other.content.text for other in others)])
             if _is_supported(text := wording.refer(grounds.placeholders), quote, grounds, is_assent=said.is_assent):
                 sources = [entry.id, *(s for other in others for s in other.header.sources or [other.id])]
-                return Checked(_claim(text, proposal.kind), Particulars(quote=quote), sources)
+                return Checked(_claim(text, proposal.kind), FactAttributes(quote=quote), sources)
     if said.is_assent or not read(quote.text, "").terms:
         return None
-    return Checked(_claim(quote, proposal.kind), Particulars(retires=retires), [entry.id])
+    return Checked(_claim(quote, proposal.kind), FactAttributes(retires=retires), [entry.id])
 
 
 def _whole_clauses(text: str, start: int, end: int) -> tuple[int, int]:

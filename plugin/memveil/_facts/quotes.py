@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from memveil._facts.extract import asked_to_keep, narrow
+from memveil._facts.extract import asked_to_keep, normalise_punctuation
 from memveil._languages import CUES
 from memveil._recall.terms import terms_in
 from memveil_redaction import Span
@@ -15,7 +15,7 @@ _MOST_SENTENCES = 3
 _KEPT_TYPES = ("EMAIL", "PHONE", "ADDRESS")
 
 
-class Live(NamedTuple):
+class LiveMessage(NamedTuple):
     id: str | None
     text: str
 
@@ -31,11 +31,13 @@ class Quote:
     is_asked_for: bool  # so that its values are kept too
 
 
-def find_quote(quoted: str, said: Sequence[Live]) -> Quote | None:
+def find_quote(quoted: str, said: Sequence[LiveMessage]) -> Quote | None:
     """The user's own words for what a model quotes: just those, or else the fewest sentences that hold them all."""
     terms, is_asked_for = set(terms_in(quoted)), bool(said and asked_to_keep(said[-1].text))
     for id_, text in reversed(said) if terms else ():
-        verbatim = re.search(re.escape(narrow(quoted).strip(" .!。")), narrow(text), re.IGNORECASE)
+        verbatim = re.search(
+            re.escape(normalise_punctuation(quoted).strip(" .!。")), normalise_punctuation(text), re.IGNORECASE
+        )
         places = [each.span() for each in _SENTENCE.finditer(text)]
         runs = (
             (first[0], last[1])
@@ -48,9 +50,9 @@ def find_quote(quoted: str, said: Sequence[Live]) -> Quote | None:
     return None
 
 
-def pointed_at(said: Sequence[Live], find: Callable[[str], Sequence[Span]]) -> Quote | None:
+def pointed_at(said: Sequence[LiveMessage], find: Callable[[str], Sequence[Span]]) -> Quote | None:
     """For "remember my address" in the last message, with no address in it: the user's own, from an earlier one."""
-    for asked in map(narrow, asked_to_keep(said[-1].text) if said else ()):
+    for asked in map(normalise_punctuation, asked_to_keep(said[-1].text) if said else ()):
         for type_ in _KEPT_TYPES if CUES.cue("only_names_a_value").fullmatch(asked) else ():
             if (name := CUES.cue(f"own_{type_.lower()}").match(asked)) and (found := _latest(type_, said, find)):
                 message, value = found
@@ -58,7 +60,9 @@ def pointed_at(said: Sequence[Live], find: Callable[[str], Sequence[Span]]) -> Q
     return None
 
 
-def _latest(type_: str, said: Sequence[Live], find: Callable[[str], Sequence[Span]]) -> tuple[Live, str] | None:
+def _latest(
+    type_: str, said: Sequence[LiveMessage], find: Callable[[str], Sequence[Span]]
+) -> tuple[LiveMessage, str] | None:
     for message in reversed(said):
         for span in (span for span in reversed(find(message.text)) if span.type == type_):
             before = re.split(r"[.!?。！？\n]", message.text[: span.start])[-1]

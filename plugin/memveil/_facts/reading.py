@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from memveil._facts.extract import narrow
+from memveil._facts.extract import normalise_punctuation
 from memveil._languages import CUES
 from memveil._languages.numerals import CHINESE, number_in
 from memveil._recall.terms import stem
@@ -115,7 +115,7 @@ def read(text: str, kind: str) -> Reading:
 
 
 def plain(text: str) -> str:
-    return narrow(text) if text.isascii() else chinese.simplified(narrow(text))
+    return normalise_punctuation(text) if text.isascii() else chinese.simplified(normalise_punctuation(text))
 
 
 def is_latin(text: str) -> bool:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 
-from memveil._facts.merge import Merged
+from memveil._facts.merge import FactHistory
 
 MOST_FACTS = 60
 _SHARE_OF_BUDGET = 0.7
@@ -14,11 +14,11 @@ _BY_KIND = {"constraint": 4, "rule": 3.5, "procedure": 2.5, "business": 2.5, "pr
 _AGE_FOR_A_POINT = timedelta(days=180)
 
 
-def by_importance(facts: Sequence[Merged], now: datetime) -> list[Merged]:
+def by_importance(facts: Sequence[FactHistory], now: datetime) -> list[FactHistory]:
     """The most important first, and the newer of two equals."""
     holders = Counter(term for fact in facts for term in fact.wording.reading.terms)
 
-    def importance(fact: Merged) -> tuple[float, int]:
+    def importance(fact: FactHistory) -> tuple[float, int]:
         terms = fact.wording.reading.terms
         uniqueness = sum(1 / holders[term] for term in terms) / max(len(terms), 1)
         used = sum(each.record.header.used for each in fact.statements)
@@ -32,7 +32,7 @@ def by_importance(facts: Sequence[Merged], now: datetime) -> list[Merged]:
 
 
 def giving_way(
-    facts: Sequence[Merged], now: datetime, budget: int, may_go: Callable[[Merged], bool] = lambda _: True
+    facts: Sequence[FactHistory], now: datetime, budget: int, may_go: Callable[[FactHistory], bool] = lambda _: True
 ) -> set[str]:
     """The ids of the facts that must go for the rest to be within the cap and their share of the budget."""
     count, excess = len(facts), sum(map(_cost, facts)) - budget * _SHARE_OF_BUDGET
@@ -44,5 +44,5 @@ def giving_way(
     return gone
 
 
-def _cost(fact: Merged) -> int:
+def _cost(fact: FactHistory) -> int:
     return fact.tokens + TOKENS_A_LINE

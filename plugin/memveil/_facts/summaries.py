@@ -17,11 +17,11 @@ from memveil._languages.labels import label
 from memveil._recall.terms import terms_in
 from memveil._settings import Settings
 from memveil_redaction import ModelError, Redacted
-from memveil_redaction._engine import Passage, Redaction
-from memveil_retention._gate import Draft, Origin
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_redaction._engine import RawText, Redaction
+from memveil_retention._model.record import Record
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
+from memveil_retention._records.gate import Draft, Origin
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -42,30 +42,30 @@ class _Part:
 
 def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Callable[[], bool]) -> int:
     """Bring the summaries up to date, and return how many were written."""
-    with store.read(subject) as shelf:
-        parts, known = [] if shelf.subject.on_hold else list(_outdated(shelf)), [shelf.register]
+    with store.read(subject) as cache:
+        parts, known = [] if cache.subject.on_hold else list(_outdated(cache)), [cache.values.placeholders]
     written = 0
     size = 1 if settings.llm else 50
     for at in range(0, len(parts), size):
         if not goes_on() or not (current := store.get(subject.id)):
             break
-        with store.read(current) as shelf:  # what was forgotten meanwhile is not sent to a model
-            some = [part for part in parts[at : at + size] if shelf.still_has(part.entries)]
+        with store.read(current) as cache:  # what was forgotten meanwhile is not sent to a model
+            some = [part for part in parts[at : at + size] if cache.still_has(part.entries)]
         texts = [
             (settings.llm and by_model(excerpts(part.entries, _SENTENCES_FOR_A_MODEL), settings, known))
             or (excerpts(part.entries), None)
             for part in some
         ]
-        with store.change(subject, "summarise") as change:
-            shelf, replaced = change.shelf, list[str]()
+        with store.transaction(subject, "summarise") as transaction:
+            cache, replaced = transaction.cache, list[str]()
             covered = {
                 (s.content.kind, s.header.sources)
-                for s in shelf.index(Conversations).summaries.values()
-                if shelf.is_live(s)
+                for s in cache.index(Conversations).summaries.values()
+                if cache.is_live(s)
             }
             for part, (text, redaction) in zip(some, texts, strict=True):
                 first, sources = min(part.entries, key=lambda entry: entry.order), tuple(e.id for e in part.entries)
-                if shelf.still_has(part.entries) and (part.of, sources) not in covered and not shelf.subject.on_hold:
+                if cache.still_has(part.entries) and (part.of, sources) not in covered and not cache.subject.on_hold:
                     carried = [label("user: ") + each for each in part.constraints if each.text not in text.text]
                     draft = Draft(
                         layer="summary",
@@ -75,13 +75,13 @@ def summarise(store: Store, settings: Settings, subject: Subject, goes_on: Calla
                         renewed=min(e.header.renewed or e.header.at for e in part.entries),
                     )
                     thread = first.content.thread if part.of == "thread" else None
-                    change.gate.admit([draft], redaction, Origin(first.header.at, thread, first.content.scope))
+                    transaction.gate.admit([draft], redaction, Origin(first.header.at, thread, first.content.scope))
                     replaced += part.replaces
                     written += 1
             if replaced:
-                change.destroy(replaced)
+                transaction.destroy(replaced)
     if written:
-        store.clearing.run(subject.id)
+        store.purger.run(subject.id)
     return written
 
 
@@ -102,18 +102,18 @@ def picked(entries: Sequence[Record]) -> list[Record]:
     return [entries[index] for index in dict.fromkeys(pick.message for pick in picks)]
 
 
-def _outdated(shelf: Shelf) -> Iterator[_Part]:
-    conversations = shelf.index(Conversations)
+def _outdated(cache: RecordCache) -> Iterator[_Part]:
+    conversations = cache.index(Conversations)
     done: dict[str, set[str]] = {"thread": set(), "day": set()}
     open_ended: dict[tuple[str, str], Record] = {}  # by its kind and each source
-    for summary in (s for s in conversations.summaries.values() if s.content.kind in done and shelf.is_live(s)):
+    for summary in (s for s in conversations.summaries.values() if s.content.kind in done and cache.is_live(s)):
         done[summary.content.kind].update(summary.header.sources)
         if len(summary.header.sources) < MOST_SOURCES:
             open_ended |= {(summary.content.kind, source): summary for source in summary.header.sources}
     groups: defaultdict[tuple[str, Hashable], list[Record]] = defaultdict(list)
     for of, summarised in done.items():
         for entry in conversations.entries:
-            if (entry.id not in summarised and shelf.is_live(entry)) or (of, entry.id) in open_ended:
+            if (entry.id not in summarised and cache.is_live(entry)) or (of, entry.id) in open_ended:
                 place = entry.header.thread if of == "thread" else entry.header.at.date()
                 groups[of, (entry.content.scope, place)] += [entry] if place else []
     for (of, _), group in groups.items():
@@ -122,14 +122,14 @@ def _outdated(shelf: Shelf) -> Iterator[_Part]:
         for at in range(0, len(group), MOST_SOURCES):
             if is_worth_a_summary(entries := group[at : at + MOST_SOURCES]) or len(entries) == MOST_SOURCES:
                 old = {open_ended[of, entry.id].id for entry in entries if (of, entry.id) in open_ended}
-                yield _Part(of, entries, _constraints(shelf, entries), sorted(old))
+                yield _Part(of, entries, _constraints(cache, entries), sorted(old))
 
 
-def _constraints(shelf: Shelf, entries: Sequence[Record]) -> list[Redacted]:
-    made_from = shelf.index(FactIndex).made_from
-    statements = (shelf.records[id_] for entry in entries for id_ in sorted(made_from.get(entry.id, ())))
-    binding = (each.content for each in statements if each.content.kind in BINDING and shelf.is_live(each))
-    return list(dict.fromkeys(each.particulars.quote or each.text for each in binding))
+def _constraints(cache: RecordCache, entries: Sequence[Record]) -> list[Redacted]:
+    made_from = cache.index(FactIndex).made_from
+    statements = (cache.records[id_] for entry in entries for id_ in sorted(made_from.get(entry.id, ())))
+    binding = (each.content for each in statements if each.content.kind in BINDING and cache.is_live(each))
+    return list(dict.fromkeys(each.attributes.quote or each.text for each in binding))
 
 
 def by_model(shown: Redacted, settings: Settings, known: Sequence[Any]) -> tuple[Redacted, Redaction] | None:
@@ -142,6 +142,6 @@ def by_model(shown: Redacted, settings: Settings, known: Sequence[Any]) -> tuple
             ours, theirs = set(terms_in(summary)), set(terms_in(text))
             keeps_a_no = CUES.cue("negation").search(summary) or not CUES.cue("negation").search(text)
             if keeps_a_no and len(summary) <= _LONGEST and len(ours & theirs) > len(ours) / 2:
-                redaction = settings.redactor.redact_turn([Passage(" ".join(summary.split()))], known)
+                redaction = settings.redactor.redact_turn([RawText(" ".join(summary.split()))], known)
                 return label("derived: ") + redaction.texts[0].refer(shown.placeholders), redaction
     return None

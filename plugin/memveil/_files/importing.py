@@ -16,12 +16,12 @@ from memveil._files.sources import Note
 from memveil._recall.values import vaulted
 from memveil._settings import Settings
 from memveil_redaction import Redacted
-from memveil_redaction._engine import MODELS, Passage, Redaction
+from memveil_redaction._engine import MODELS, RawText, Redaction
 from memveil_redaction._redacted import Placeholder
-from memveil_retention._gate import Draft, Origin
-from memveil_retention._record import Particulars
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_retention._model.record import FactAttributes
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
+from memveil_retention._records.gate import Draft, Origin
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -45,8 +45,8 @@ class Importer:
         # Entries first, so that a fact which one of them states is not added a second time.
         entries = [replace(n, role=n.role or "relayed") for n in notes if n.role or len(n.text) > LONGEST_FACT]
         for group in (entries, [note for note in notes if not note.role and len(note.text) <= LONGEST_FACT]):
-            with self._store.read(self._store.get(self._subject.id) or self._subject) as shelf:
-                there, known = set(_identities(shelf)), [shelf.register]
+            with self._store.read(self._store.get(self._subject.id) or self._subject) as cache:
+                there, known = set(_identities(cache)), [cache.values.placeholders]
             for at in range(0, len(group), _BATCH):
                 batch = [(note, self._digest(note)) for note in group[at : at + _BATCH]]
                 new = [
@@ -57,13 +57,13 @@ class Importer:
                 self.counts["already_there"] += len(batch) - len(new)
                 if new:
                     self._write(
-                        new, self._settings.redactor.redact_turn([Passage(note.text) for note, _ in new], known)
+                        new, self._settings.redactor.redact_turn([RawText(note.text) for note, _ in new], known)
                     )
                 progress(len(batch))
 
     def _digest(self, note: Note) -> str:
         """It is sealed with the record, and is made without the values that are destroyed."""
-        text = self._destroying.redact_turn([Passage(note.text, without=MODELS)]).texts[0].text
+        text = self._destroying.redact_turn([RawText(note.text, without=MODELS)]).texts[0].text
         digest = self._subject.digest_key.digest("import", _as_stored(replace(note, text=text)))
         self._repeats[digest] += bool(note.role)  # one may say "OK" twice
         return f"{digest}{self._repeats[digest]}"
@@ -71,7 +71,7 @@ class Importer:
     def _write(self, notes: Sequence[tuple[Note, str]], redaction: Redaction) -> None:
         values = dict(redaction.values)
         texts = [self._with_new_identities(text, values) for text in redaction.texts]
-        with self._store.change(self._subject, "import") as change:
+        with self._store.transaction(self._subject, "import") as transaction:
             now = self._store.now()
             for (note, digest), text in zip(notes, texts, strict=True):
                 origin = Origin(min(note.at or now, now), note.thread)
@@ -81,9 +81,9 @@ class Importer:
                 ]
                 if drafts:
                     drafts[0] = replace(drafts[0], digests=(digest,))
-                    change.gate.admit(drafts, replace(redaction, values=values), origin)
+                    transaction.gate.admit(drafts, replace(redaction, values=values), origin)
                 self.counts["dropped" if not drafts else "entries" if note.role else "facts"] += 1
-            change.await_consolidation()
+            transaction.await_consolidation()
 
     def _drafts(self, note: Note, text: Redacted, origin: Origin) -> Iterator[Draft]:
         if note.role:
@@ -91,9 +91,9 @@ class Importer:
             claims = extract(text) if note.role == "user" else []
             yield from filter(None, (draft_of(claim, [entry.id], origin.at, self._settings) for claim in claims))
         else:
-            claim, particulars = as_claim(text), Particulars(by_agent=note.by_agent, until=note.until)
+            claim, attributes = as_claim(text), FactAttributes(by_agent=note.by_agent, until=note.until)
             claim = replace(claim, kind=note.kind or claim.kind)
-            yield from filter(None, [draft_of(claim, (), origin.at, self._settings, particulars)])
+            yield from filter(None, [draft_of(claim, (), origin.at, self._settings, attributes)])
 
     def _with_new_identities(self, text: Redacted, values: dict[Placeholder, str]) -> Redacted:
         """A foreign `[PERSON_1]` gets a number of its own, for a value that nobody can ever say."""
@@ -111,15 +111,15 @@ def _as_stored(note: Note) -> str:
     return f"{note.role or 'fact'} {when} {note.text.strip()}"
 
 
-def _identities(shelf: Shelf) -> Iterator[str]:
+def _identities(cache: RecordCache) -> Iterator[str]:
     """Of what was imported before, and of what an export of this very user would hold."""
-    for record in filter(shelf.is_live, shelf.records.values()):
+    for record in filter(cache.is_live, cache.records.values()):
         if record.header.layer in ("journal", "fact"):
             yield from (f"{record.id} {record.content.text.text}", *record.content.digests)
         if record.header.layer == "journal":
             yield _as_stored(Note("", record.content.text.text, record.content.kind, record.header.at))
-    for fact in live_facts(shelf):
+    for fact in live_facts(cache):
         yield f"{fact.id} {fact.text.text}"
-        restored = fact.text.restore(vaulted(shelf, [fact.wording.record], fact.holds.voice[0]))
+        restored = fact.text.restore(vaulted(cache, [fact.wording.record], fact.holds.voice[0]))
         texts = (fact.text.text, restored, *(each.text for each in fact.standing))
         yield from (_as_stored(Note("", text)) for text in texts)

@@ -16,10 +16,10 @@ from memveil_redaction import InputError, Span
 from memveil_redaction._actions import DEFAULTS
 from memveil_redaction._detectors.patterns.columns import type_of
 from memveil_redaction._detectors.patterns.keys import is_stand_in
-from memveil_redaction._engine import Engine, Passage
+from memveil_redaction._engine import Engine, RawText
 from memveil_redaction._fields import Field
 from memveil_redaction._normalise import Normalised
-from memveil_redaction._register import Register
+from memveil_redaction._placeholder_map import PlaceholderMap
 
 Shape = Literal["text", "json", "csv"]
 
@@ -49,18 +49,18 @@ class Redacting:
     def __init__(self, redactor: Engine) -> None:
         self.counts = Counter[str]()
         self._redactor = redactor
-        self._register, self._known, self._used = Register(), 0, Counter[str]()
+        self._placeholders, self._known, self._used = PlaceholderMap(), 0, Counter[str]()
 
     def stream(self, text: Iterator[str], shape: Shape | None, suffix: str) -> Iterator[str]:
         first = next(text, "")
         shape = shape or _BY_SUFFIX.get(suffix.lower()) or _shape_of(first)
         return {"text": self._text, "json": self._json, "csv": self._csv}[shape](chain([first], text))
 
-    def _redact(self, passages: Sequence[Passage], typed: dict[str, str] | None = None) -> list[str]:
-        redaction = self._redactor.redact_turn(passages, [self._register, _Cells(typed or {})])
+    def _redact(self, passages: Sequence[RawText], typed: dict[str, str] | None = None) -> list[str]:
+        redaction = self._redactor.redact_turn(passages, [self._placeholders, _Cells(typed or {})])
         if self._known > _MOST_VALUES:
-            self._register, self._known = Register(), 0
-        numbers, new = self._register.assign(redaction.values, self._used)
+            self._placeholders, self._known = PlaceholderMap(), 0
+        numbers, new = self._placeholders.assign(redaction.values, self._used)
         self._known += len(new)
         self.counts.update(part.type for text in redaction.texts for part in text.parts if not isinstance(part, str))
         return [text.renumber(numbers).text for text in redaction.texts]
@@ -72,9 +72,9 @@ class Redacting:
             in_a_key = "-----END" not in line and (in_a_key or "-----BEGIN" in line)
             # A chunk ends at a blank line if one comes soon, so that an address or a table stays whole.
             if len(chunk) > (_CHUNK if not line.strip() else 10 * _CHUNK if in_a_key else 2 * _CHUNK):
-                yield from self._redact([Passage(chunk)])
+                yield from self._redact([RawText(chunk)])
                 chunk = ""
-        yield from self._redact([Passage(chunk)])
+        yield from self._redact([RawText(chunk)])
 
     def _json(self, text: Iterator[str]) -> Iterator[str]:
         batch, size = list[Token](), 0
@@ -139,7 +139,7 @@ class Redacting:
             read[field], value = field, str(field.value)
             if type_ and any(map(str.isalnum, value)) and not is_stand_in(value.strip()):
                 read[field], typed[Normalised(value).text] = Field("", value), type_
-        texts = self._redact([each.passage() for each in read.values()], typed)
+        texts = self._redact([each.raw_text() for each in read.values()], typed)
         return {field: each.value_in(text) for (field, each), text in zip(read.items(), texts, strict=True)}
 
 

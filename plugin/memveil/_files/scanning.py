@@ -159,7 +159,7 @@ class Scan:
     def _find(self, field: Field) -> Iterator[tuple[str, int]]:
         # A model takes many an id for a name. An e-mail address or a phone number as an id is still found.
         find = self._redactor.find_without_models if field.key.endswith("_id") else self._redactor.find
-        whole = field.passage().text
+        whole = field.raw_text().text
         for at in range(0, len(whole), MOST_CHARACTERS - 1000):
             text = whole[at : at + MOST_CHARACTERS]
             yield from ((span.type, hash(text[span.start : span.end].casefold())) for span in find(text))

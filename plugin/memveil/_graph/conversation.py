@@ -92,9 +92,9 @@ class Conversation:
         self, messages: Sequence[BaseMessage], run: Run | None, handed: _Handed | None, *, is_a_group: bool = False
     ) -> list[BaseMessage]:
         user = run.user if run else None
-        if run and user is None and (held := self._runs.held(run)):  # a resumed run need not name its user again
+        if run and user is None and (binding := self._runs.binding(run)):  # a resumed run need not name its user again
             names = {message.name for message in messages if message.name and role_of(message) == "user"}
-            user = next((name for name in names if getattr(self._store.find(name), "id", "") == held.subject), None)
+            user = next((name for name in names if getattr(self._store.find(name), "id", "") == binding.subject), None)
         return attributed(messages, user, run.user_name if run else None, handed, is_a_group=is_a_group)
 
 

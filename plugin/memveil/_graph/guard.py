@@ -127,13 +127,13 @@ class Guard:
     def _as_logged(self, request: ToolCallRequest) -> Call | None:
         from memveil_retention._tables.thread_rows import Call
 
-        held = self._runs.held(self._runs.current())
-        if not held or not held.thread or not self._store.threads.stands(held.thread):
+        binding = self._runs.binding(self._runs.current())
+        if not binding or not binding.thread or not self._store.threads.stands(binding.thread):
             return None
         task, digest = getattr(request.runtime.execution_info, "task_id", ""), self._store.keyring.digest
-        thread, call = held.thread.id, request.tool_call
+        thread, call = binding.thread.id, request.tool_call
         return Call(
-            thread, digest("call", thread, task, str(call["id"])), digest("tool", thread, call["name"]), held.id
+            thread, digest("call", thread, task, str(call["id"])), digest("tool", thread, call["name"]), binding.id
         )
 
     def _settle(self, call: Call | None, error: Exception | None) -> None:

@@ -22,15 +22,15 @@ from memveil._graph.turns import ASKING, index_after, of_the_turn, turn_start, u
 from memveil._graph.window import left_out, windowed
 from memveil._journal.messages import is_too_long, read, role_of, text_of, within_the_limit
 from memveil._journal.writing import Turn, write_turn
-from memveil._recall.reader import Reader, Source
+from memveil._recall.reader import Recall, Source
 from memveil._results import MemoryBlock
 from memveil._settings import Settings
 from memveil._worker import Worker
 from memveil_redaction import InputError
 from memveil_redaction._engine import MOST_CHARACTERS
 from memveil_retention._errors import Erased, NotRemembered
-from memveil_retention._gate import Origin
-from memveil_retention._subject import Subject
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.gate import Origin
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -55,8 +55,8 @@ class Nodes:
 
     def inject(self, state: Any) -> dict[str, Any]:
         run, messages = self._runs.current(), self._conversation.as_given(state)
-        held = self._runs.held(run)
-        self._runs.cautions.check(is_wrapped=bool(held and (held.thread or held.thread_is_gone)))
+        binding = self._runs.binding(run)
+        self._runs.warnings.check(is_wrapped=bool(binding and (binding.thread or binding.thread_is_gone)))
         try:
             if not (subject := self._runs.remembered(run, create=True)):
                 return _nothing(messages, erased=True)
@@ -77,7 +77,7 @@ class Nodes:
         gone = left_out(messages, self._settings.window)
         shown = (message for at, message in enumerate(messages) if message.id and at not in gone)
         in_thread = {subject.message_mark(self._settings.scope, run.thread, str(message.id)) for message in shown}
-        records = self._reader(subject).choose(asked, run.thread, in_thread, is_first=not start, in_a_turn=True)
+        records = self._recall(subject).choose(asked, run.thread, in_thread, is_first=not start, in_a_turn=True)
         after = messages[start - 1].id if start else None
         ids = MemoryIds(subject=subject.id, version=subject.version, records=records, after=after, last=messages[-1].id)
         if self._conversation.is_a_group(state):
@@ -108,7 +108,7 @@ class Nodes:
         if not (subject := self._subject_of(self._runs.current(), ids)):
             return [MemoryBlock(text="", lines=())] * (1 + len(more))
         said = [text_of(message) for message in messages if role_of(message) == "user"]
-        reader = self._reader(subject)
+        reader = self._recall(subject)
         return [reader.block(records, said) for records in [ids["records"], *more]]
 
     def flush(self, state: Any) -> dict[str, Any]:
@@ -125,8 +125,8 @@ class Nodes:
                 entries = self._write(run, subject, ids, messages)
                 if entries and users_words(messages):
                     self._keep_what_is_pointed_at(run, subject, messages)
-                with self._store.read(self._store.get(subject.id) or subject) as shelf:
-                    return {"memory_added": added_by(shelf, self._settings.scope, entries)}
+                with self._store.read(self._store.get(subject.id) or subject) as cache:
+                    return {"memory_added": added_by(cache, self._settings.scope, entries)}
         except NotRemembered:
             return _nothing(messages, erased=False)
         except Erased:
@@ -139,21 +139,21 @@ class Nodes:
 
     def _after_a_handover(self, run: Run, ids: MemoryIds) -> MemoryIds:
         """A turn that began under a key's owner is the user's who resumed it."""
-        held = self._runs.held(run)
-        has_passed = held and held.thread and held.thread.first_subject == ids["subject"]
-        return ids | {"subject": held.subject, "version": 0} if held and has_passed else ids
+        binding = self._runs.binding(run)
+        has_passed = binding and binding.thread and binding.thread.first_subject == ids["subject"]
+        return ids | {"subject": binding.subject, "version": 0} if binding and has_passed else ids
 
-    def _reader(self, subject: Subject) -> Reader:
-        return Reader(self._store, self._settings, Source(subject))
+    def _recall(self, subject: Subject) -> Recall:
+        return Recall(self._store, self._settings, Source(subject))
 
     def _outdated(self, ids: MemoryIds) -> set[Hashable]:
         if not (subject := self._subject_of(self._runs.current(), ids)):
             return set()
-        with self._store.read(subject) as shelf:
+        with self._store.read(subject) as cache:
             current = {
-                each.reading.gist for fact in current_facts(shelf, self._settings.scope) for each in fact.standing
+                each.reading.gist for fact in current_facts(cache, self._settings.scope) for each in fact.standing
             }
-            return {each.reading.gist for each in shelf.index(FactIndex).statements.values()} - current
+            return {each.reading.gist for each in cache.index(FactIndex).statements.values()} - current
 
     def _subject_of(self, run: Run, ids: MemoryIds) -> Subject | None:
         """The run's user, if they are remembered and are still the subject that the run began with."""
@@ -192,8 +192,8 @@ class Nodes:
         return True
 
     def _is_thread_forgotten(self, run: Run, subject: Subject, ids: MemoryIds) -> bool:
-        with self._store.read(subject) as shelf:
-            return shelf.forgotten.get(subject.thread_mark(run.thread or ""), 0) > ids["version"]
+        with self._store.read(subject) as cache:
+            return cache.forgotten.get(subject.thread_mark(run.thread or ""), 0) > ids["version"]
 
 
 def _short_enough(message: BaseMessage) -> BaseMessage:

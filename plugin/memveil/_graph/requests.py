@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from langchain_core.messages import BaseMessage
 from langgraph.types import interrupt
 
-from memveil._facts.extract import narrow, own_words
+from memveil._facts.extract import normalise_punctuation, own_words
 from memveil._graph.runs import Runs
 from memveil._graph.turns import turn_start, users_words
 from memveil._journal.messages import role_of, text_of
@@ -55,7 +55,9 @@ def asks_to_forget(messages: Sequence[BaseMessage], what: str) -> bool:
 def _accepts_an_offer(messages: Sequence[BaseMessage]) -> bool:
     start = turn_start(messages)
     before = text_of(messages[start - 1]) if start and role_of(messages[start - 1]) == "assistant" else ""
-    return bool(CUES.cue("erase_offer").search(narrow(before[-_LONGEST_REQUEST:]))) and is_yes(users_words(messages))
+    return bool(CUES.cue("erase_offer").search(normalise_punctuation(before[-_LONGEST_REQUEST:]))) and is_yes(
+        users_words(messages)
+    )
 
 
 def _clauses(messages: Sequence[BaseMessage]) -> list[str]:
@@ -71,7 +73,7 @@ def is_yes(answer: object) -> bool:
         return isinstance(decisions, list) and bool(decisions) and all(each == _APPROVAL for each in decisions)
     if not isinstance(answer, str) or len(answer) > _LONGEST_YES:
         return answer is True
-    return bool(CUES.cue("assent", r"(?:{}[\s,.!~。、]*)+").fullmatch(narrow(answer).strip()))
+    return bool(CUES.cue("assent", r"(?:{}[\s,.!~。、]*)+").fullmatch(normalise_punctuation(answer).strip()))
 
 
 def erase_if_confirmed(store: Store, runs: Runs, messages: Sequence[BaseMessage]) -> tuple[str, Receipt | None]:

@@ -12,11 +12,11 @@ from langgraph.config import get_config
 
 from memveil._arguments import identifier
 from memveil._graph import internals
-from memveil._graph.cautions import Cautions
+from memveil._graph.privacy_warnings import PrivacyWarnings
 from memveil_redaction import InputError
 from memveil_retention._errors import NotRemembered
 from memveil_retention._keys.cipher import new_id
-from memveil_retention._subject import Subject
+from memveil_retention._model.subject import Subject
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -52,7 +52,7 @@ class Run:
 
 
 @dataclass(frozen=True)
-class Held:
+class RunBinding:
     """`thread` is set when the run is under our checkpointer."""
 
     subject: str
@@ -66,8 +66,8 @@ class Runs:
         self._store = store
         self._lock = threading.Lock()
         # A control can't be weakly referenced. Each is kept with its entry, so that its id is not reused.
-        self._held: OrderedDict[int, tuple[object, Held]] = OrderedDict()
-        self.cautions = Cautions(store)
+        self._bindings: OrderedDict[int, tuple[object, RunBinding]] = OrderedDict()
+        self.warnings = PrivacyWarnings(store)
 
     def of(self, configurable: Mapping[str, Any]) -> Run:
         """A server's authenticated user outranks the runtime context, and that outranks the config."""
@@ -104,29 +104,29 @@ class Runs:
             return run
         raise InputError("This works only inside a running graph. Outside one, use memory.user(id).")
 
-    def held(self, run: Run) -> Held | None:
+    def binding(self, run: Run) -> RunBinding | None:
         with self._lock:
-            if (key := _key(run)) not in self._held:
+            if (key := _key(run)) not in self._bindings:
                 return None
-            self._held.move_to_end(key)
-            return self._held[key][1]
+            self._bindings.move_to_end(key)
+            return self._bindings[key][1]
 
-    def hold(self, run: Run, held: Held) -> None:
+    def bind(self, run: Run, binding: RunBinding) -> None:
         if run.control is not None:
             with self._lock:
-                self._held[_key(run)] = run.control, held
-                if len(self._held) > _MOST_RUNS:
-                    self._held.popitem(last=False)
+                self._bindings[_key(run)] = run.control, binding
+                if len(self._bindings) > _MOST_RUNS:
+                    self._bindings.popitem(last=False)
 
     def subject(self, run: Run, *, create: bool = False) -> Subject | None:
         """The run's subject, or None if it was erased during the run. One that names no user acts as the owner."""
-        if held := self.held(run):
-            return self._store.get(held.subject)
+        if binding := self.binding(run):
+            return self._store.get(binding.subject)
         if (user := run.user_or_key_owner) is None:
             raise InputError(NO_USER)
         subject = self._store.to_remember(user) if create else self._store.find(user)
         if subject:
-            self.hold(run, Held(subject.id))
+            self.bind(run, RunBinding(subject.id))
         return subject
 
     def remembered(self, run: Run, *, create: bool = False) -> Subject | None:
@@ -148,7 +148,7 @@ class Runs:
         if is_a_key or (differs and self._store.key_owners.includes(identity)):  # a cron run keeps only the id
             return None if named is None else identifier(named, "user"), identity
         if differs:
-            self.cautions.warn(_OUTRANKED)
+            self.warnings.warn(_OUTRANKED)
         return identity, None
 
 

@@ -19,10 +19,10 @@ from memveil._recall.query import read_query
 from memveil._settings import Settings
 from memveil_redaction import InputError
 from memveil_retention._errors import Erased
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
 from memveil_retention._store import Store
-from memveil_retention._subject import Subject
 
 _LONGEST_TTL = 1000 * 365 * 24 * 60  # minutes
 
@@ -79,9 +79,9 @@ class MemoryStore(BaseStore):
         user, labels = self._split(op.namespace)
         if not (subject := self._subject(user)):
             return None
-        with self._store.read(subject) as shelf:
-            record = items.find(shelf, [*labels, op.key], self._settings.scope)
-            fields = self._fields(shelf, record, user) if record else {}
+        with self._store.read(subject) as cache:
+            record = items.find(cache, [*labels, op.key], self._settings.scope)
+            fields = self._fields(cache, record, user) if record else {}
         self._refresh(subject, [record] if record and op.refresh_ttl else [])
         fields.update(namespace=op.namespace, key=op.key)
         return Item(**fields) if record else None
@@ -92,13 +92,13 @@ class MemoryStore(BaseStore):
             raise InputError("search() takes a query that is a str, and a filter that is a dict.")
         if not (subject := self._subject(user)):
             return []
-        with self._store.read(subject) as shelf:
+        with self._store.read(subject) as cache:
             scores = (
-                shelf.index(ItemCorpus).scores(read_query(op.query, shelf, self._settings).groups) if op.query else {}
+                cache.index(ItemCorpus).scores(read_query(op.query, cache, self._settings).groups) if op.query else {}
             )
-            under = items.under(shelf, labels, self._settings.scope)
+            under = items.under(cache, labels, self._settings.scope)
             under.sort(key=lambda record: (scores.get(record.id, 0.0), record.order), reverse=True)
-            opened = ((record, self._fields(shelf, record, user)) for record in under)
+            opened = ((record, self._fields(cache, record, user)) for record in under)
             matching = (each for each in opened if _matches(each[1]["value"], dict(op.filter or {})))
             page = list(islice(matching, *_page(op)))
         self._refresh(subject, [record for record, _ in page] if op.refresh_ttl else [])
@@ -110,8 +110,8 @@ class MemoryStore(BaseStore):
         user, _ = self._split(prefix, is_prefix=True)
         if not (subject := self._subject(user)):
             return []
-        with self._store.read(subject) as shelf:
-            found = {self._fields(shelf, r, user)["namespace"] for r in items.under(shelf, [], self._settings.scope)}
+        with self._store.read(subject) as cache:
+            found = {self._fields(cache, r, user)["namespace"] for r in items.under(cache, [], self._settings.scope)}
         matching = (n for n in found if all(_fits(n, c.path, backwards=c.match_type == "suffix") for c in conditions))
         return sorted({namespace[: op.max_depth] for namespace in matching})[slice(*_page(op))]
 
@@ -133,21 +133,21 @@ class MemoryStore(BaseStore):
         run = self._runs.current_or_none()
         if run and run.user == user:  # so that a run which began before an erasure writes nothing back
             return self._runs.subject(run, create=create)
-        if run and run.user is None and (held := self._runs.held(run)) and not self._store.get(held.subject):
+        if run and run.user is None and (binding := self._runs.binding(run)) and not self._store.get(binding.subject):
             return None
         return self._store.to_remember(user) if create else self._store.find(user)
 
-    def _fields(self, shelf: Shelf, record: Record, user: str) -> dict[str, Any]:
-        (*labels, key), value = items.open_item(shelf, record, self._settings.scope)
+    def _fields(self, cache: RecordCache, record: Record, user: str) -> dict[str, Any]:
+        (*labels, key), value = items.open_item(cache, record, self._settings.scope)
         labels.insert(self._position, user)
         created, updated = record.content.times
         return {"namespace": tuple(labels), "key": key, "value": value, "created_at": created, "updated_at": updated}
 
     def _refresh(self, subject: Subject, records: Sequence[Record]) -> None:
         if expiring := [record for record in records if record.header.ttl is not None]:
-            with suppress(Erased), self._store.change(subject) as change:
+            with suppress(Erased), self._store.transaction(subject) as transaction:
                 for record in expiring:
-                    change.touch(record)
+                    transaction.touch(record)
 
 
 def _time_to_live(minutes: float | None) -> timedelta | None:

@@ -18,14 +18,14 @@ from memveil._graph.search_results import as_result
 from memveil._graph.turns import users_messages, users_words
 from memveil._languages import CUES
 from memveil._recall.query import read_query
-from memveil._recall.reader import Reader, Source
+from memveil._recall.reader import Recall, Source
 from memveil._recall.search import search
 from memveil._recall.terms import terms_in, terms_of
 from memveil._requests.deletion import Deletion
 from memveil._requests.forgetting import forget_records, leave_nothing_of_the_turn
 from memveil._requests.meaning import Meaning
-from memveil_retention._change import Change
 from memveil_retention._errors import Erased, NotRemembered
+from memveil_retention._records.transaction import Transaction
 
 _MOST_HITS = 20
 
@@ -38,7 +38,7 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
         """Search what this user said in earlier conversations. Give a question or a few keywords."""
         with suppress(NotRemembered):
             if subject := runs.remembered(runs.current()):
-                return as_result(Reader(store, settings, Source(subject)).look_up(query))
+                return as_result(Recall(store, settings, Source(subject)).look_up(query))
         return as_result([])
 
     @tool
@@ -46,7 +46,7 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
         """Open a document that memory lists, by its id. Page 0 is an overview; pages from 1 are its full text."""
         with suppress(NotRemembered):
             if subject := runs.remembered(runs.current()):
-                return as_result(Reader(store, settings, Source(subject)).open(id.strip(), page))
+                return as_result(Recall(store, settings, Source(subject)).open(id.strip(), page))
         return as_result([])
 
     @tool
@@ -71,14 +71,14 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
             return "Nothing was forgotten: the user has not asked for that in this turn."
         run = runs.current()
 
-        def choose(change: Change, meaning: Meaning, terms: list[str]) -> None:
-            query = read_query(what, change.shelf, settings)  # by keyword, since a near meaning is another thing
-            matches = islice(search(change.shelf, query, settings.scope, layers=["journal", "fact"]), _MOST_HITS)
+        def choose(transaction: Transaction, meaning: Meaning, terms: list[str]) -> None:
+            query = read_query(what, transaction.cache, settings)  # by keyword, since a near meaning is another thing
+            matches = islice(search(transaction.cache, query, settings.scope, layers=["journal", "fact"]), _MOST_HITS)
             texts = ((match, terms_of(match.record.content.text)) for match in matches)
             found = [match for match, its in texts if not query.terms.isdisjoint(its) and _covers(its, terms)]
             if best := next((match for match in found if match.fact), next(iter(found), None)):
-                forget_records(change, meaning, [best.record.id])
-            leave_nothing_of_the_turn(change, run.thread)
+                forget_records(transaction, meaning, [best.record.id])
+            leave_nothing_of_the_turn(transaction, run.thread)
 
         subject = runs.subject(run)
         widened = deletion.widened(subject, partial(choose, terms=terms_in(what)))

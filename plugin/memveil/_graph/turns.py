@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage
 
-from memveil._facts.quotes import Live
+from memveil._facts.quotes import LiveMessage
 from memveil._graph.state import MemoryIds
 from memveil._journal.messages import role_of, text_of
 
@@ -36,10 +36,10 @@ def users_words(messages: Sequence[BaseMessage]) -> str:
     return "\n".join(text_of(message) for message in messages[turn_start(messages) :] if role_of(message) == "user")
 
 
-def users_messages(messages: Sequence[BaseMessage]) -> list[Live]:
+def users_messages(messages: Sequence[BaseMessage]) -> list[LiveMessage]:
     """The latest few, oldest first."""
     said = [message for message in messages if role_of(message) == "user"][-_RECENT_MESSAGES:]
-    return [Live(message.id, text_of(message)[:_READ]) for message in said]
+    return [LiveMessage(message.id, text_of(message)[:_READ]) for message in said]
 
 
 def index_after(messages: Sequence[BaseMessage], id_: str | None) -> int | None:

@@ -22,8 +22,8 @@ from memveil_redaction import Detector, InputError
 from memveil_redaction._detectors.custom import Values
 from memveil_redaction._engine import Engine
 from memveil_redaction._fields import Field, rewrite
+from memveil_redaction._placeholder_map import PlaceholderMap
 from memveil_redaction._redacted import LOOK_ALIKE
-from memveil_redaction._register import Register
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -53,13 +53,15 @@ class Veil:
         messages = [*map(within_the_limit, messages)]
         for message in messages:
             _rewrite_message(message, lambda field: fields.setdefault(field, field.value))
-        register, vault, used = self._what_is_known()
-        redaction = self._redactor.redact_turn([field.passage() for field in fields], [register, vault])
+        placeholders, vault, used = self._what_is_known()
+        redaction = self._redactor.redact_turn([field.raw_text() for field in fields], [placeholders, vault])
         # The user's own numbers where there are any, since the block may hold those too, and unused ones otherwise.
         numbers = {
-            each: known for each, value in redaction.values.items() if (known := register.exactly(each.type, value))
+            each: known for each, value in redaction.values.items() if (known := placeholders.exactly(each.type, value))
         }
-        numbers |= Register().assign({each: v for each, v in redaction.values.items() if each not in numbers}, used)[0]
+        numbers |= PlaceholderMap().assign(
+            {each: v for each, v in redaction.values.items() if each not in numbers}, used
+        )[0]
         values = {
             str(numbers[each]): value for each, value in sorted(redaction.values.items(), key=lambda pair: len(pair[1]))
         }
@@ -86,15 +88,19 @@ class Veil:
 
         return RunnableLambda(call, acall, name="veil")
 
-    def _what_is_known(self) -> tuple[Register, Detector, Counter[str]]:
+    def _what_is_known(self) -> tuple[PlaceholderMap, Detector, Counter[str]]:
         run = self._runs.current_or_none()
         if not (
-            subject := self._runs.subject(run) if run and (run.user_or_key_owner or self._runs.held(run)) else None
+            subject := self._runs.subject(run) if run and (run.user_or_key_owner or self._runs.binding(run)) else None
         ):
-            return Register(), Values("vault", {}), Counter()
-        with self._store.read(subject) as shelf:
-            kept = {record.content.value: record.content.placeholder.type for record in shelf.vault.values()}
-            return shelf.register, Values("vault", {v: t for v, t in kept.items() if t != "PERSON"}), subject.counters
+            return PlaceholderMap(), Values("vault", {}), Counter()
+        with self._store.read(subject) as cache:
+            kept = {record.content.value: record.content.placeholder.type for record in cache.values.vault.values()}
+            return (
+                cache.values.placeholders,
+                Values("vault", {v: t for v, t in kept.items() if t != "PERSON"}),
+                subject.counters,
+            )
 
 
 def uncover(answer: Answer, values: Mapping[str, str]) -> Answer:

@@ -1,9 +1,9 @@
-"""A shelf's entries in the order of their writing, whole and by thread, and its summaries."""
+"""A cache's entries in the order of their writing, whole and by thread, and its summaries."""
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Hashable, Sequence
 
-from memveil_retention._record import Record
+from memveil_retention._model.record import Record
 
 
 def conversation_of(entry: Record) -> Hashable:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage, ToolMessage, convert_to_messages
 
 from memveil_redaction import InputError
-from memveil_redaction._engine import MOST_CHARACTERS, Passage, question_in
+from memveil_redaction._engine import MOST_CHARACTERS, RawText, question_in
 
 TOOL_EXCERPT_BYTES = 2048
 _SHORT_ANSWER = 200  # characters; such a reply is read together with the question before it
@@ -34,12 +34,12 @@ Message = TypeVar("Message", bound=BaseMessage)
 
 
 @dataclass(frozen=True)
-class Said:
+class RawMessage:
     """One message, not yet redacted."""
 
     role: str
     id: str | None
-    passages: Sequence[Passage]
+    passages: Sequence[RawText]
 
 
 def as_messages(given: Any) -> list[BaseMessage]:
@@ -106,30 +106,32 @@ def text_of(message: BaseMessage) -> str:
     return _without_bytes("\n".join(text for block in blocks if (text := _block_text(block))))
 
 
-def read(messages: Sequence[BaseMessage], excerpts: Mapping[str, int], after: BaseMessage | None = None) -> list[Said]:
+def read(
+    messages: Sequence[BaseMessage], excerpts: Mapping[str, int], after: BaseMessage | None = None
+) -> list[RawMessage]:
     """`after` is the message before these, which the first may be answering."""
     calls = (call for message in messages if isinstance(message, AIMessage) for call in message.tool_calls)
     tools = {call["id"]: call["name"] for call in calls}
     return [
-        Said(role_of(message), message.id, [*_passages(message, previous, tools, excerpts)])
+        RawMessage(role_of(message), message.id, [*_passages(message, previous, tools, excerpts)])
         for previous, message in zip([after, *messages], messages, strict=False)
     ]
 
 
 def _passages(
     message: BaseMessage, previous: BaseMessage | None, tools: Mapping[Any, str], excerpts: Mapping[str, int]
-) -> Iterator[Passage]:
-    def excerpt(text: str, tool: str | None) -> Passage:
+) -> Iterator[RawText]:
+    def excerpt(text: str, tool: str | None) -> RawText:
         size = excerpts.get(tool or "", TOOL_EXCERPT_BYTES)
-        return Passage(text, len(text[:size].encode(errors="replace")[:size].decode(errors="ignore")))
+        return RawText(text, len(text[:size].encode(errors="replace")[:size].decode(errors="ignore")))
 
     text = text_of(message)
     if role_of(message) == "tool":
         yield excerpt(text, message.name or tools.get(getattr(message, "tool_call_id", None)))
     elif role_of(message) == "user" and isinstance(previous, AIMessage) and len(text) <= _SHORT_ANSWER:
-        yield Passage(text, asked=question_in(text_of(previous)))
+        yield RawText(text, asked=question_in(text_of(previous)))
     else:
-        yield Passage(text)
+        yield RawText(text)
     for call in message.tool_calls if isinstance(message, AIMessage) else ():
         yield excerpt(_without_bytes(to_json({"tool": call["name"], "arguments": call["args"]})), call["name"])
 

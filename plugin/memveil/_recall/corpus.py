@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from memveil._journal.conversations import conversation_of
 from memveil._recall.terms import identifiers_in, terms_in, terms_of
-from memveil_retention._record import Record
+from memveil_retention._model.record import Record
 
 Column = NDArray[Any]
 

@@ -13,10 +13,10 @@ import numpy as np
 from memveil._languages import CUES
 from memveil._recall.corpus import Column, Corpus
 from memveil_redaction import InputError, ModelError
-from memveil_redaction._encoder import SENTENCE_MODEL
 from memveil_redaction._redacted import LOOK_ALIKE
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_redaction._runtime import SENTENCE_MODEL
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
 from memveil_retention._tables.vectors import Keyed
 
 if TYPE_CHECKING:
@@ -66,28 +66,28 @@ class Embedding:
         _ = self.floor, self._probes  # now, and not later under a lock
         return vector
 
-    def attach(self, store: Store, shelf: Shelf) -> None:
+    def attach(self, store: Store, cache: RecordCache) -> None:
         """Load the vectors that are stored and not yet in the index."""
-        if missing := _missing(shelf):
-            stored = store.vectors.get(shelf.subject, self._space_in(store), missing)
+        if missing := _missing(cache):
+            stored = store.vectors.get(cache.subject, self._space_in(store), missing)
             if found := [each.record for each in missing if each.record.header.blob in stored]:
                 packed = np.frombuffer(b"".join(stored[record.header.blob] for record in found), np.int8)
-                shelf.index(Corpus).set_vectors(found, _unit(packed.reshape(len(found), -1)))
+                cache.index(Corpus).set_vectors(found, _unit(packed.reshape(len(found), -1)))
 
     def fill(
         self, store: Store, subject: Subject, goes_on: Callable[[], bool] = lambda: True, most: int | None = None
     ) -> None:
         """Make and store the missing vectors, the newest first. With `most`, make no more and wait for no one."""
-        with store.read(subject) as shelf:
-            if not (corpus := shelf.index(Corpus)).without_vector:
+        with store.read(subject) as cache:
+            if not (corpus := cache.index(Corpus)).without_vector:
                 return
         space = self._space_in(store)
         if not corpus.embedding.acquire(blocking=most is None):
             return
         try:
-            with shelf.lock:
-                self.attach(store, shelf)
-                waiting = iter(_missing(shelf)[::-1][:most])
+            with cache.lock:
+                self.attach(store, cache)
+                waiting = iter(_missing(cache)[::-1][:most])
             while (batch := list(islice(waiting, _BATCH))) and goes_on():
                 if not (current := store.get(subject.id)):
                     return
@@ -97,7 +97,7 @@ class Embedding:
                     packed = _packed(self._documents([each.record.content.text.text for each in batch]))
                     made = {each.record.header.blob: row.tobytes() for each, row in zip(batch, packed, strict=True)}
                     store.vectors.put(subject, space, batch, made)
-                    with shelf.lock:
+                    with cache.lock:
                         corpus.set_vectors([each.record for each in batch], _unit(packed))
         finally:
             corpus.embedding.release()
@@ -128,7 +128,7 @@ class Embedding:
         # A placeholder has no meaning, and would make all texts that hold one alike.
         bare = [re.sub(" +", " ", LOOK_ALIKE.sub("", text[:_LONGEST_TEXT])).strip() or "…" for text in texts]
         if not embed:
-            from memveil_redaction._encoder.sentences import SentenceModel
+            from memveil._models.encoders import SentenceModel
 
             return SentenceModel.load(SENTENCE_MODEL).embed(bare)
         sent = [text.encode(errors="replace").decode() for text in bare]
@@ -142,9 +142,9 @@ class Embedding:
         return _unit(vectors)
 
 
-def _missing(shelf: Shelf) -> list[Keyed]:
-    records = (shelf.records[id_] for id_ in shelf.index(Corpus).without_vector)
-    return [Keyed(record, shelf.keys[record.id]) for record in records if shelf.is_live(record)]
+def _missing(cache: RecordCache) -> list[Keyed]:
+    records = (cache.records[id_] for id_ in cache.index(Corpus).without_vector)
+    return [Keyed(record, cache.keys[record.id]) for record in records if cache.is_live(record)]
 
 
 def _packed(vectors: Column) -> Column:

@@ -8,15 +8,15 @@ from datetime import timedelta
 from memveil._cards.deck import warnings
 from memveil._documents.library import PASSAGES_A_PAGE, abstract, overview, passages_of
 from memveil._facts.index import FactIndex, facts_by_statement, without_the_outdated
-from memveil._facts.merge import Merged
+from memveil._facts.merge import FactHistory
 from memveil._facts.summaries import excerpts
 from memveil._languages import CUES
 from memveil._recall.block import Candidate
 from memveil._recall.terms import places_of_words, terms_in, terms_of
 from memveil._settings import Settings
 from memveil_redaction import Redacted
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 _LONGEST_HIT = 400  # characters
 _SENTENCE = re.compile(r"[^.!?。！？\n]{1,200}")
@@ -25,12 +25,12 @@ _KEYWORDS = 3
 
 
 class Lines:
-    def __init__(self, shelf: Shelf, settings: Settings, asked: Collection[str], team: str | None) -> None:
+    def __init__(self, cache: RecordCache, settings: Settings, asked: Collection[str], team: str | None) -> None:
         self._team = "" if team is None else f", team {team}"
-        self._shelf = shelf
+        self._cache = cache
         self._settings = settings
         self._asked = asked
-        self._facts = facts_by_statement(shelf, settings.scope)
+        self._facts = facts_by_statement(cache, settings.scope)
 
     def of(self, section: str, records: Sequence[Record]) -> Iterator[Candidate]:
         """A statement that no longer stands gives none."""
@@ -62,19 +62,19 @@ class Lines:
                 )
 
     def _cards(self, records: Sequence[Record]) -> Iterator[Candidate]:
-        for warning in warnings(self._shelf, self._settings) if records else ():
+        for warning in warnings(self._cache, self._settings) if records else ():
             yield Candidate("", "warnings", "check", warning, "one of the app's checks gave it")
         for record in records:
             id_ = record.header.restates or record.id
             yield Candidate(id_, "cards", f"{record.header.at:%Y-%m-%d}", record.content.text, "a card")
 
     def _overview(self, document: Record) -> Iterator[Candidate]:
-        pages = {each.id: at // PASSAGES_A_PAGE + 1 for at, each in enumerate(passages_of(self._shelf, document))}
-        for passage, line in overview(self._shelf, document):
+        pages = {each.id: at // PASSAGES_A_PAGE + 1 for at, each in enumerate(passages_of(self._cache, document))}
+        for passage, line in overview(self._cache, document):
             note = f"page {pages[passage.id]} of {max(pages.values())}{self._team}"
             yield Candidate(passage.id, "hits", note, line, "the document was opened")
 
-    def _fact(self, merged: Merged) -> Candidate:
+    def _fact(self, merged: FactHistory) -> Candidate:
         fact = merged.fact
         section = "agent" if fact.by == "agent" else "core" if merged.is_core or merged.is_binding else "facts"
         section = "team" if self._team else section
@@ -84,8 +84,8 @@ class Lines:
         note = f"{fact.since:%Y-%m-%d}{self._team}" + (
             f", until {fact.until - timedelta(seconds=1):%Y-%m-%d}" if fact.until else ""
         )
-        end = self._shelf.expires(merged.holds.record.header)
-        if merged.is_core and not self._team and end and end - self._shelf.now <= min(_NOTICE, (end - fact.at) / 4):
+        end = self._cache.expires(merged.holds.record.header)
+        if merged.is_core and not self._team and end and end - self._cache.now <= min(_NOTICE, (end - fact.at) / 4):
             note += ", ask the user whether this still holds"
         return Candidate(
             fact.id,
@@ -96,7 +96,7 @@ class Lines:
         )
 
     def _hit(self, record: Record) -> Candidate:
-        fact, text = self._facts.get(record.id), without_the_outdated(self._shelf, self._settings.scope, record)
+        fact, text = self._facts.get(record.id), without_the_outdated(self._cache, self._settings.scope, record)
         is_a_passage = record.header.layer == "document"
         source = (
             "document"
@@ -120,7 +120,7 @@ class Lines:
     def _pointer(self, record: Record) -> Iterator[Candidate]:
         if record.header.layer == "document":
             note = f"document {record.id[:8]}{self._team}"
-            yield Candidate(record.id, "index", note, abstract(self._shelf, record), "a document that can be opened")
+            yield Candidate(record.id, "index", note, abstract(self._cache, record), "a document that can be opened")
             return
         fact = self._facts.get(record.id)
         lines = (
@@ -146,7 +146,7 @@ class Lines:
             yield Candidate(source.id, "previous", f"{source.header.at:%Y-%m-%d}", line, "a new thread's first turn")
 
     def _leaves(self, record: Record) -> list[str]:
-        children = (child for id_ in record.header.sources if (child := self._shelf.records.get(id_)))
+        children = (child for id_ in record.header.sources if (child := self._cache.records.get(id_)))
         return [
             id_
             for child in children
@@ -157,7 +157,7 @@ class Lines:
         """The lines of a summary, less those that would repeat a fact or bring back an old version."""
         is_stored = records[0].header.layer == "summary"
         text = records[0].content.text if is_stored else excerpts(records)
-        index = self._shelf.index(FactIndex)
+        index = self._cache.index(FactIndex)
         sources = self._leaves(records[0]) if is_stored else [record.id for record in records]
         stated = [index.statements[id_] for source in sources for id_ in index.made_from.get(source, ())]
         for found in re.finditer(".+", text.text):

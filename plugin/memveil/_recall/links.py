@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from memveil._facts.reading import plain, words_in
 from memveil._recall.corpus import Column, Corpus
 from memveil._recall.terms import identifiers_in, terms_in
-from memveil_retention._record import Record
+from memveil_retention._model.record import Record
 
 SEEDS = 3  # the best matches, whose links are followed
 _HOPS = 2

@@ -14,9 +14,9 @@ from memveil._recall.mentions import names_in, other_values_in
 from memveil._recall.terms import identifiers_in, terms_in, terms_of
 from memveil._settings import Settings
 from memveil_redaction import DetectorError, ModelError, Redacted
-from memveil_redaction._engine import Passage
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_redaction._engine import RawText
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
 
 if TYPE_CHECKING:
     from memveil._recall.corpus import Column
@@ -50,16 +50,16 @@ def by_keyword(text: Redacted) -> Query:
     return Query([[term] for term in dict.fromkeys(terms_of(text))])
 
 
-def read_query(text: str, shelf: Shelf, settings: Settings) -> Query:
+def read_query(text: str, cache: RecordCache, settings: Settings) -> Query:
     """Without its vector."""
     if len(text) > 2 * _LONGEST:
         text = f"{text[:_LONGEST]}\n{text[-_LONGEST:]}"
-    period = period_in(text, shelf.now)
-    period = period if period and period.start < shelf.now.replace(hour=0, minute=0, second=0, microsecond=0) else None
+    period = period_in(text, cache.now)
+    period = period if period and period.start < cache.now.replace(hour=0, minute=0, second=0, microsecond=0) else None
     groups: dict[str, list[str]] = {term: [term] for term in [*terms_in(text), *identifiers_in(text)]}
-    named = names_in(text, shelf.register)
-    if any(placeholder.type != "PERSON" for placeholder in shelf.placeholders):
-        named |= other_values_in(text, shelf.register, settings.redactor)
+    named = names_in(text, cache.values.placeholders)
+    if any(placeholder.type != "PERSON" for placeholder in cache.values.record_ids):
+        named |= other_values_in(text, cache.values.placeholders, settings.redactor)
     asks_for_a_reply = bool(CUES.cue("asks_for_a_reply").search(text))
     for placeholder, shown in sorted(named.items(), key=lambda pair: -len(pair[1])):
         value = shown.partition(" (person ")[0]
@@ -77,8 +77,8 @@ def prepare(
 
     A turn waits for no `embedder=` to catch up, and goes by keyword alone if that fails.
     """
-    with store.read(subject) as shelf:
-        query, known, is_empty = read_query(text, shelf, settings), [shelf.register], not shelf.records
+    with store.read(subject) as cache:
+        query, known, is_empty = read_query(text, cache, settings), [cache.values.placeholders], not cache.records
     if not (embedding := settings.embedding) or is_empty or not text.strip():
         return query
     try:
@@ -89,10 +89,10 @@ def prepare(
         if vector is None:
             shown = query.text
             if embedding.embedder:  # it may be anywhere, so it gets what the whole redactor leaves
-                shown = settings.redactor.redact_turn([Passage(text, _LONGEST)], known).texts[0].text
+                shown = settings.redactor.redact_turn([RawText(text, _LONGEST)], known).texts[0].text
             vector = embedding.query(re.sub(r"\[[A-Z_]+-\d+\]", "", shown))
-        with store.read(subject) as shelf:
-            embedding.attach(store, shelf)
+        with store.read(subject) as cache:
+            embedding.attach(store, cache)
     except (ModelError, DetectorError) as error:
         if not in_a_turn:
             raise

@@ -1,4 +1,4 @@
-"""What one user can recall: from their own shelf, and from those of the teams that they are in at this moment."""
+"""What one user can recall: from their own cache, and from those of the teams that they are in at this moment."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from memveil._results import Hit, MemoryBlock
 from memveil._settings import Settings
 from memveil_redaction import Redacted
 from memveil_redaction._redacted import Placeholder
-from memveil_retention._subject import Subject
+from memveil_retention._model.subject import Subject
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -45,8 +45,8 @@ class Source:
         return text.renumber({each: self.placeholder(each) for each in text.placeholders}) if self.tag else text
 
 
-class Reader:
-    """Make one for each read. No two shelves are ever held at once."""
+class Recall:
+    """Make one for each read. No two caches are ever held at once."""
 
     def __init__(self, store: Store, settings: Settings, own: Source) -> None:
         self._store = store
@@ -67,9 +67,9 @@ class Reader:
     ) -> list[Hit]:
         settings, found = self._settings, []
         for source, query in self._queries(text, in_a_turn=False):
-            with self._store.read(source.subject) as shelf:
+            with self._store.read(source.subject) as cache:
                 matches = search(
-                    shelf,
+                    cache,
                     query,
                     settings.scope,
                     layers=layers,
@@ -78,18 +78,18 @@ class Reader:
                     depth=2 * limit,
                     links=settings.links,
                 )
-                best = islice(reranked(matches, shelf, query, settings.reranker), limit)
+                best = islice(reranked(matches, cache, query, settings.reranker), limit)
                 is_alone = len(self._sources) == 1
                 found.append(
                     [
                         (
-                            0 if is_alone else -strength(m, query, shelf.index(Corpus), settings),
+                            0 if is_alone else -strength(m, query, cache.index(Corpus), settings),
                             m.hit(source.marked, source.team),
                         )
                         for m in best
                     ]
                 )
-        # Ranks on two shelves can't be compared, so each keeps its order and the stronger match goes next.
+        # Ranks on two caches can't be compared, so each keeps its order and the stronger match goes next.
         return [hit for _, hit in islice(heapq.merge(*found, key=lambda pair: pair[0]), limit)]
 
     def choose(
@@ -98,11 +98,11 @@ class Reader:
         """The ids for each section of the block. `in_thread` marks the messages that the model has anyway."""
         ids: dict[str, list[str]] = {}
         for source, query in self._queries(text, in_a_turn=in_a_turn):
-            with self._store.read(source.subject) as shelf:
+            with self._store.read(source.subject) as cache:
                 if source.team is None:
-                    sections = choose(shelf, query, thread, in_thread, self._settings, is_first=is_first)
+                    sections = choose(cache, query, thread, in_thread, self._settings, is_first=is_first)
                 else:
-                    sections = choose_for_a_team(shelf, query, self._settings, len(self._sources) - 1)
+                    sections = choose_for_a_team(cache, query, self._settings, len(self._sources) - 1)
             for name, records in sections.items():
                 ids.setdefault(name, []).extend(record.id for record in records)
         return ids
@@ -110,8 +110,8 @@ class Reader:
     def look_up(self, text: str) -> list[str]:
         ids = []
         for source, query in self._queries(text, in_a_turn=True):
-            with self._store.read(source.subject) as shelf:
-                ids += [each.id for each in relevant(shelf, query, (), self._settings)][
+            with self._store.read(source.subject) as cache:
+                ids += [each.id for each in relevant(cache, query, (), self._settings)][
                     : _TEAM_HITS if source.team else None
                 ]
         return ids
@@ -119,15 +119,15 @@ class Reader:
     def open(self, id_: str, page: int) -> list[str]:
         """A document by the start of its id: at page 0 the passages of its overview, then its pages in order."""
         for source in self._sources:
-            with self._store.read(source.subject) as shelf:
+            with self._store.read(source.subject) as cache:
                 for document in (
-                    each for each in documents_on(shelf, self._settings.scope) if id_ and each.id.startswith(id_)
+                    each for each in documents_on(cache, self._settings.scope) if id_ and each.id.startswith(id_)
                 ):
                     if page <= 0:
-                        return [document.id, *(passage.id for passage, _ in overview(shelf, document))]
+                        return [document.id, *(passage.id for passage, _ in overview(cache, document))]
                     return [
                         each.id
-                        for each in passages_of(shelf, document)[(page - 1) * PASSAGES_A_PAGE :][:PASSAGES_A_PAGE]
+                        for each in passages_of(cache, document)[(page - 1) * PASSAGES_A_PAGE :][:PASSAGES_A_PAGE]
                     ]
         return []
 
@@ -136,13 +136,13 @@ class Reader:
         settings, candidates, shown = self._settings, list[Candidate](), dict[Placeholder, str]()
         asked = terms_in(said[-1][-2000:] if said else "")
         for source in self._sources:
-            with self._store.read(source.subject) as shelf:
-                sections = {name: shelf.readable(each, settings.scope) for name, each in ids.items()}
+            with self._store.read(source.subject) as cache:
+                sections = {name: cache.readable(each, settings.scope) for name, each in ids.items()}
                 records = [record for section in sections.values() for record in section]
-                values = {} if hide_vault else vaulted(shelf, records, settings.scope)
+                values = {} if hide_vault else vaulted(cache, records, settings.scope)
                 wanted = {each for record in records for each in record.content.text.placeholders} - values.keys()
-                values = said_again(shelf, wanted, said, settings) | values
-                lines = Lines(shelf, settings, {*asked, *map(str, values)}, source.team)
+                values = said_again(cache, wanted, said, settings) | values
+                lines = Lines(cache, settings, {*asked, *map(str, values)}, source.team)
                 found = (line for name, section in sections.items() for line in lines.of(name, section))
                 candidates += [
                     replace(line, text=source.marked(line.text))

@@ -15,8 +15,8 @@ from memveil._recall.rerank import reranked
 from memveil._recall.search import Match, search
 from memveil._recall.terms import identifiers_in, terms_of
 from memveil._settings import Settings
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 MOST_HITS = 8
 _MOST_OF_TOOLS = 3
@@ -31,26 +31,26 @@ _END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC)
 _MOSTLY = 0.7
 
 
-def relevant(shelf: Shelf, query: Query, shown: Collection[str], settings: Settings) -> list[Record]:
+def relevant(cache: RecordCache, query: Query, shown: Collection[str], settings: Settings) -> list[Record]:
     """The best matches that bear on the query, less the statements and the marks of messages in `shown`."""
     matches: Iterator[Match] = (
         m
-        for m in search(shelf, query, settings.scope, links=settings.links)
+        for m in search(cache, query, settings.scope, links=settings.links)
         if m.record.id not in shown and m.record.header.mark not in shown
     )
-    matches = reranked(matches, shelf, query, settings.reranker)
-    conversations, hits = shelf.index(Conversations), dict[str, Record]()  # by text: what was said twice comes once
+    matches = reranked(matches, cache, query, settings.reranker)
+    conversations, hits = cache.index(Conversations), dict[str, Record]()  # by text: what was said twice comes once
     for match in islice(matches, _CANDIDATES):
         if len(hits) >= MOST_HITS:
             break
-        if not _is_relevant(match, query, shelf.index(Corpus), settings):
+        if not _is_relevant(match, query, cache.index(Corpus), settings):
             continue
         if _is_a_tools(match.record) and sum(map(_is_a_tools, hits.values())) >= _MOST_OF_TOOLS:
             continue
-        revisions = _revisions(match.record, shelf, settings) if len(hits) < _FOLLOWED_UP else []
+        revisions = _revisions(match.record, cache, settings) if len(hits) < _FOLLOWED_UP else []
         for record in [*revisions, *_exchange(match.record, conversations)]:
             text = record.content.text.text
-            if text != query.text and record.header.mark not in shown and _may_be_shown(record, shelf, settings):
+            if text != query.text and record.header.mark not in shown and _may_be_shown(record, cache, settings):
                 hits.setdefault(text, record)
     return list(hits.values())
 
@@ -74,13 +74,13 @@ def _exchange(record: Record, conversations: Conversations) -> Iterator[Record]:
             yield after
 
 
-def _revisions(record: Record, shelf: Shelf, settings: Settings) -> list[Record]:
+def _revisions(record: Record, cache: RecordCache, settings: Settings) -> list[Record]:
     """The user's later word that this has changed, which may share nothing with the query."""
     if record.header.layer != "journal" or record.content.kind != "user":
         return []
-    corpus, text = shelf.index(Corpus), record.content.text.slice(0, 300)
+    corpus, text = cache.index(Corpus), record.content.text.slice(0, 300)
     query = replace(by_keyword(text), vector=corpus.vector_of(record))
-    later = search(shelf, query, settings.scope, layers=["journal"], between=(record.header.at, _END_OF_TIME))
+    later = search(cache, query, settings.scope, layers=["journal"], between=(record.header.at, _END_OF_TIME))
     said = (m for m in islice(later, 12) if m.record.content.kind == "user" and m.record.order > record.order)
     changed = (m for m in said if CUES.cue("change").search(plain(m.record.content.text.text[:300])))
     return [match.record for match in changed if _is_relevant(match, query, corpus, settings)][:1]
@@ -91,7 +91,7 @@ def _is_relevant(match: Match, query: Query, corpus: Corpus, settings: Settings)
 
 
 def strength(match: Match, query: Query, corpus: Corpus, settings: Settings) -> float:
-    """How well a match fits, on a scale that is the same for every shelf."""
+    """How well a match fits, on a scale that is the same for every cache."""
     text, vector = match.record.content.text, corpus.vector_of(match.record)
     terms = {*terms_of(text), *identifiers_in(text.text)}
     shared = [group for group in query.groups if not terms.isdisjoint(group) and not all(map(is_light, group))]
@@ -104,11 +104,11 @@ def strength(match: Match, query: Query, corpus: Corpus, settings: Settings) -> 
     return max(found, _MARGIN) if is_exact or is_asked_for or share >= _SHARE_OF_WORDS else found
 
 
-def _may_be_shown(record: Record, shelf: Shelf, settings: Settings) -> bool:
+def _may_be_shown(record: Record, cache: RecordCache, settings: Settings) -> bool:
     """Not an entry that only states facts, nor a reply that echoes one or repeats an old version."""
     if record.header.layer in ("fact", "document"):
         return True
-    index, text = shelf.index(FactIndex), record.content.text
+    index, text = cache.index(FactIndex), record.content.text
 
     def is_all_facts(entry: Record) -> bool:
         stated = sum(len(index.statements[id_].text) for id_ in index.made_from.get(entry.id, ()))
@@ -117,10 +117,10 @@ def _may_be_shown(record: Record, shelf: Shelf, settings: Settings) -> bool:
     if is_all_facts(record):
         return False
     if record.content.kind == "assistant":
-        before, current = shelf.index(Conversations).beside(record, -1), facts_by_statement(shelf, settings.scope)
+        before, current = cache.index(Conversations).beside(record, -1), facts_by_statement(cache, settings.scope)
         old = [index.statements[id_] for id_ in record.content.saw if id_ in index.statements and id_ not in current]
-        old += outdated_in(shelf, settings.scope, [before.id] if before else [])
+        old += outdated_in(cache, settings.scope, [before.id] if before else [])
         is_echo = before and is_all_facts(before) and len(text.text) < 3 * len(before.content.text.text)
         if is_echo or any(each.is_repeated_in(text.text) for each in old):
             return False
-    return shelf.shows(record, settings.scope) and settings.handling(record.content.text.text) == "keep"
+    return cache.shows(record, settings.scope) and settings.handling(record.content.text.text) == "keep"

@@ -7,27 +7,27 @@ from itertools import chain, islice
 from memveil._journal.conversations import Conversations
 from memveil._recall.query import Query
 from memveil._recall.search import Match, fuse
-from memveil_redaction._encoder import RERANKING_MODEL
 from memveil_redaction._languages.lexicon import HAN
-from memveil_retention._shelf import Shelf
+from memveil_redaction._runtime import RERANKING_MODEL
+from memveil_retention._records.cache import RecordCache
 
 _CANDIDATES = 30
 _CONTEXT = 200  # characters of the entry before
 _A_NAME = "Alex"  # the model can't tell placeholders apart, but it can follow a name
 
 
-def reranked(matches: Iterator[Match], shelf: Shelf, query: Query, model: str | None) -> Iterator[Match]:
+def reranked(matches: Iterator[Match], cache: RecordCache, query: Query, model: str | None) -> Iterator[Match]:
     """The model's order is fused with the search's own, since each knows something that the other does not."""
     if not model or (model == RERANKING_MODEL and re.search(f"[{HAN}]", query.text)):  # it reads English only
         return matches
-    from memveil_redaction._encoder.sentences import Reranker
+    from memveil._models.encoders import Reranker
 
     def readable(text: str) -> str:
         return re.sub(r"\[PERSON_\d+\]", lambda found: _A_NAME if found[0] in query.names else "someone", text)
 
     def relevance(match: Match) -> float:
-        before = shelf.index(Conversations).beside(match.record, -1) if match.record.header.layer == "journal" else None
-        lead = before.content.text.text[-_CONTEXT:] if before and shelf.is_live(before) else ""
+        before = cache.index(Conversations).beside(match.record, -1) if match.record.header.layer == "journal" else None
+        lead = before.content.text.text[-_CONTEXT:] if before and cache.is_live(before) else ""
         text, score = match.record.content.text.text, Reranker.load(model).score
         alone = score(readable(query.text), readable(text))
         return alone + (score(readable(query.text), readable(f"{lead}\n{text}")) if lead else alone)

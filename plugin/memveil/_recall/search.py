@@ -9,14 +9,14 @@ from itertools import islice
 import numpy as np
 
 from memveil._facts.index import facts_by_statement
-from memveil._facts.merge import Merged
+from memveil._facts.merge import FactHistory
 from memveil._recall.corpus import LAYERS, Column, Corpus
 from memveil._recall.links import SEEDS, linked
 from memveil._recall.query import Query
 from memveil._results import Hit
 from memveil_redaction import Redacted
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 _K = 60
 _DEPTH = 100  # of each ranking
@@ -25,13 +25,13 @@ _TOLD_AFTERWARDS = timedelta(days=7)  # what happened on a date is often told in
 _FOR_THE_SPEAKER = 1.3
 _FOR_A_LEVEL = 0.15
 _FOR_EVER = 1e12  # seconds
-_LEAST_LIKENESS = 0.2
+_LEAST_SIMILARITY = 0.2
 
 
 @dataclass(frozen=True)
 class Match:
     record: Record
-    fact: Merged | None
+    fact: FactHistory | None
     is_in_period: bool = False
     through: "Match | None" = None  # the match that it shares a person or a thing with
 
@@ -47,7 +47,7 @@ class Match:
 
 
 def search(
-    shelf: Shelf,
+    cache: RecordCache,
     query: Query,
     scope: str | None,
     *,
@@ -62,13 +62,13 @@ def search(
     Unless `layers` are named, summaries answer only a broad question.
     """
     layers = [each for each in LAYERS if query.is_broad or each != "summary"] if layers is None else layers
-    corpus, facts = shelf.index(Corpus), facts_by_statement(shelf, scope) if "fact" in layers else {}
-    reader = (scope, frozenset(layers), shelf.retention, frozenset(facts), int(shelf.now.timestamp() // 3600))
-    view = corpus.view(reader, shelf.now.timestamp(), partial(_visible, corpus, shelf, scope, layers, facts))
+    corpus, facts = cache.index(Corpus), facts_by_statement(cache, scope) if "fact" in layers else {}
+    reader = (scope, frozenset(layers), cache.retention, frozenset(facts), int(cache.now.timestamp() // 3600))
+    view = corpus.view(reader, cache.now.timestamp(), partial(_visible, corpus, cache, scope, layers, facts))
     visible = view.visible
     wanted, depth = visible, max(depth, _DEPTH)
     if thread is not None:
-        wanted = wanted & (corpus.column("thread") == corpus.code(shelf.subject.thread_mark(thread)))
+        wanted = wanted & (corpus.column("thread") == corpus.code(cache.subject.thread_mark(thread)))
     if between:
         wanted = wanted & _within(corpus, *between)
 
@@ -77,7 +77,7 @@ def search(
     alone = in_context = np.zeros(len(visible))
     if query.vector is not None:
         alone, in_context = corpus.by_meaning(query.vector, view)
-    least = query.floor + _LEAST_LIKENESS * (1 - query.floor)
+    least = query.floor + _LEAST_SIMILARITY * (1 - query.floor)
     is_near = (np.maximum(alone, in_context) >= least) | (by_keyword > 0)
 
     rankings = [_best(by_keyword, wanted, depth), _best(in_context, wanted & is_near, depth)]
@@ -103,7 +103,7 @@ def search(
     seen = set()
 
     def match_at(row: int, through: Match | None = None) -> Match | None:
-        if not (record := corpus.records[row]) or not shelf.shows(record, scope):
+        if not (record := corpus.records[row]) or not cache.shows(record, scope):
             return None
         fact = facts.get(record.id)
         if (id_ := fact.id if fact else record.id) in seen:
@@ -141,13 +141,13 @@ def _best(scores: Column, among: Column, depth: int) -> list[int]:
 
 
 def _visible(
-    corpus: Corpus, shelf: Shelf, scope: str | None, layers: Collection[str], facts: Mapping[str, Merged]
+    corpus: Corpus, cache: RecordCache, scope: str | None, layers: Collection[str], facts: Mapping[str, FactHistory]
 ) -> tuple[Column, float]:
     visible, until = np.zeros(len(corpus.records), bool), np.inf
     for layer in {*layers} - {"fact"}:
-        keep = shelf.retention.of(layer).keep
+        keep = cache.retention.of(layer).keep
         ends = corpus.column("since") + (_FOR_EVER if keep is None else keep.total_seconds())
-        live = (corpus.column("layer") == LAYERS.index(layer) + 1) & (ends > shelf.now.timestamp())
+        live = (corpus.column("layer") == LAYERS.index(layer) + 1) & (ends > cache.now.timestamp())
         visible, until = visible | live, ends.min(where=live, initial=until)
     visible &= (corpus.column("scope") == 0) | (corpus.column("scope") == corpus.code(scope))
     visible[[corpus.row_of[id_] for id_ in facts]] = True

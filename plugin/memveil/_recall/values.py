@@ -6,28 +6,28 @@ from collections.abc import Iterable, Mapping, Sequence
 from memveil._recall.mentions import names_in, other_values_in
 from memveil._settings import Settings
 from memveil_redaction._redacted import Placeholder
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 _RECENT = 20_000  # characters of the user's live messages in which a value counts as said again
 
 
-def vaulted(shelf: Shelf, records: Iterable[Record], scope: str | None) -> dict[Placeholder, str]:
+def vaulted(cache: RecordCache, records: Iterable[Record], scope: str | None) -> dict[Placeholder, str]:
     """The values that the vault holds for these records' placeholders."""
     places = (
         (each, owner) for record in records for each in record.content.text.placeholders for owner in (None, scope)
     )
-    kept = (shelf.vault.get(place) for place in places)
-    return {record.content.placeholder: record.content.value for record in kept if record and shelf.is_live(record)}
+    kept = (cache.values.vault.get(place) for place in places)
+    return {record.content.placeholder: record.content.value for record in kept if record and cache.is_live(record)}
 
 
 def said_again(
-    shelf: Shelf, wanted: Iterable[Placeholder], said: Sequence[str], settings: Settings
+    cache: RecordCache, wanted: Iterable[Placeholder], said: Sequence[str], settings: Settings
 ) -> dict[Placeholder, str]:
     """`said` holds the texts of the user's live messages, oldest first."""
     types, recent = {each.type for each in wanted}, "\n".join(said)[-_RECENT:]
-    names = names_in(recent, shelf.register) if "PERSON" in types else {}
-    return names | (other_values_in(recent, shelf.register, settings.redactor) if types - {"PERSON"} else {})
+    names = names_in(recent, cache.values.placeholders) if "PERSON" in types else {}
+    return names | (other_values_in(recent, cache.values.placeholders, settings.redactor) if types - {"PERSON"} else {})
 
 
 def inside_json(values: Mapping[Placeholder, str]) -> dict[Placeholder, str]:

@@ -14,15 +14,15 @@ from memveil._requests.meaning import Meaning
 from memveil._requests.mentions import Mention, Mentions
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_retention._policy import LAYERS
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
-from memveil_retention._subject import Subject
+from memveil_retention._model.policy import LAYERS
+from memveil_retention._model.record import Record
+from memveil_retention._model.subject import Subject
+from memveil_retention._records.cache import RecordCache
 
 if TYPE_CHECKING:
     from memveil._graph.checkpoints.savers import Savers
-    from memveil_retention._change import Change, Outcome
     from memveil_retention._deletion.erasure import Choose
+    from memveil_retention._records.transaction import Outcome, Transaction
     from memveil_retention._store import Store
 
 _HELD = "Replies that repeat it, in the journals of {} member(s) who are under a legal hold or could not be cleared."
@@ -51,7 +51,7 @@ class Deletion:
     savers: Savers
 
     def choice(self, subject: Subject | None, selection: Selection) -> Choose:
-        choose: Callable[[Change, Meaning], None]
+        choose: Callable[[Transaction, Meaning], None]
         match tuple(vars(selection).values()):
             case str(id_), None, None, None, None:
                 choose = partial(forgetting.forget_records, ids=[id_])
@@ -88,53 +88,55 @@ class Deletion:
         return references.checked(self.store, self.settings.redactor, given, user, value)
 
     def widened(
-        self, subject: Subject | None, choose: Callable[[Change, Meaning], None], more: Sequence[Record] = ()
+        self, subject: Subject | None, choose: Callable[[Transaction, Meaning], None], more: Sequence[Record] = ()
     ) -> Choose:
         """Also take the threads whose latest turn repeats what a choice takes, or any of `more`."""
         turns = self.savers.latest_turns(subject) if subject else []  # now, and not under the store's lock
-        of_teams = [each for shelf in self._teams(subject) for each in shelf.live("fact")]
+        of_teams = [each for cache in self._teams(subject) for each in cache.live("fact")]
 
-        def widened(change: Change, meaning: Meaning) -> None:
-            choose(change, meaning)
+        def widened(transaction: Transaction, meaning: Meaning) -> None:
+            choose(transaction, meaning)
             if turns:
-                forgetting.forget_turns_repeating(change, meaning, turns, [*more, *change.outcome().destroyed])
-            remains.note_the_same_words(change, meaning, of_teams)
+                forgetting.forget_turns_repeating(
+                    transaction, meaning, turns, [*more, *transaction.outcome().destroyed]
+                )
+            remains.note_the_same_words(transaction, meaning, of_teams)
 
         return self._prepared(subject, widened)
 
-    def _mentions_of(self, subject: Subject | None, value: str) -> Callable[[Change, Meaning], None]:
+    def _mentions_of(self, subject: Subject | None, value: str) -> Callable[[Transaction, Meaning], None]:
         redactor, threads, unsearched, of_teams = self.settings.redactor, [], [], list[Record]()
         if subject:
-            with self.store.read(subject) as shelf:
-                in_words: Mention = Mentions(shelf, value, redactor).in_words
+            with self.store.read(subject) as cache:
+                in_words: Mention = Mentions(cache, value, redactor).in_words
             threads, unsearched = self.savers.mentioning(subject, in_words), self.savers.out_of_reach(subject)
-        for shelf in self._teams(subject):
-            of_teams += filter(Mentions(shelf, value, redactor).holds, shelf.live("fact"))
+        for cache in self._teams(subject):
+            of_teams += filter(Mentions(cache, value, redactor).holds, cache.live("fact"))
 
-        def choose(change: Change, meaning: Meaning) -> None:
-            mentions = Mentions(change.shelf, value, redactor)
-            forgetting.forget_mentions(change, meaning, mentions, threads)
-            remains.note_possible_mentions(change, mentions)
-            remains.note_kept(change, of_teams)
-            if left := [name for name in unsearched if not change.takes_thread(name)]:
-                change.remains.not_reached.append(_UNSEARCHED.format(len(left)))
-                change.remains.is_complete = False
+        def choose(transaction: Transaction, meaning: Meaning) -> None:
+            mentions = Mentions(transaction.cache, value, redactor)
+            forgetting.forget_mentions(transaction, meaning, mentions, threads)
+            remains.note_possible_mentions(transaction, mentions)
+            remains.note_kept(transaction, of_teams)
+            if left := [name for name in unsearched if not transaction.takes_thread(name)]:
+                transaction.remains.not_reached.append(_UNSEARCHED.format(len(left)))
+                transaction.remains.is_complete = False
 
         return choose
 
-    def _prepared(self, subject: Subject | None, choose: Callable[[Change, Meaning], None]) -> Choose:
+    def _prepared(self, subject: Subject | None, choose: Callable[[Transaction, Meaning], None]) -> Choose:
         meaning = Meaning()
 
-        def prepared(change: Change) -> None:
-            choose(change, meaning)
-            remains.note_paraphrases(change, meaning)
+        def prepared(transaction: Transaction) -> None:
+            choose(transaction, meaning)
+            remains.note_paraphrases(transaction, meaning)
 
         if subject:
             meaning.rehearse(partial(self.store.erasure.preview, subject, prepared))
         return prepared
 
-    def _teams(self, member: Subject | None) -> Iterator[Shelf]:
+    def _teams(self, member: Subject | None) -> Iterator[RecordCache]:
         for membership in self.store.teams.of(member) if member else ():
             if membership.role and (team := self.store.get(membership.team)):
-                with self.store.read(team) as shelf:
-                    yield shelf
+                with self.store.read(team) as cache:
+                    yield cache

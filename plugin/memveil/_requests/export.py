@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from memveil._documents.library import PASSAGE, full_text
 from memveil._facts.index import live_facts
-from memveil._facts.merge import Merged
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil._facts.merge import FactHistory
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 if TYPE_CHECKING:
     from memveil._graph.checkpoints.savers import Savers
+    from memveil_retention._model.subject import Subject
     from memveil_retention._store import Store
-    from memveil_retention._subject import Subject
 
 
 def export_user(
@@ -22,9 +22,9 @@ def export_user(
 ) -> dict[str, list[dict[str, Any]]]:
     if not subject:
         return export(None) | {"thread": [], "team": []}
-    with store.read(subject) as shelf:
-        layers, register = export(shelf), shelf.register
-    layers["thread"] = savers.export(subject, None if unmask_threads else register)
+    with store.read(subject) as cache:
+        layers, placeholders = export(cache), cache.values.placeholders
+    layers["thread"] = savers.export(subject, None if unmask_threads else placeholders)
     layers["team"] = [
         {"team": each.team_name, "role": each.role, "wrote": store.teams.contributions(each)}
         for each in store.teams.of(subject)
@@ -33,23 +33,23 @@ def export_user(
     return layers
 
 
-def export(shelf: Shelf | None) -> dict[str, list[dict[str, Any]]]:
-    if shelf is None:
+def export(cache: RecordCache | None) -> dict[str, list[dict[str, Any]]]:
+    if cache is None:
         return {layer: [] for layer in ("journal", "summary", "fact", "vault", "item", "document", "card")}
     return {
-        "journal": [_record(entry) | {"role": entry.content.kind} for entry in shelf.live("journal")],
-        "summary": [_summary(summary) for summary in shelf.live("summary")],
-        "fact": [_fact(fact, shelf.now) for fact in live_facts(shelf)],
-        "vault": [_record(kept) | {"value": kept.content.value} for kept in shelf.live("vault")],
-        "item": [_record(item) for item in shelf.live("item")],
+        "journal": [_record(entry) | {"role": entry.content.kind} for entry in cache.live("journal")],
+        "summary": [_summary(summary) for summary in cache.live("summary")],
+        "fact": [_fact(fact, cache.now) for fact in live_facts(cache)],
+        "vault": [_record(kept) | {"value": kept.content.value} for kept in cache.live("vault")],
+        "item": [_record(item) for item in cache.live("item")],
         "document": [
-            _record(each) | {"title": each.content.text.text, "text": full_text(shelf, each)}
-            for each in shelf.live("document")
+            _record(each) | {"title": each.content.text.text, "text": full_text(cache, each)}
+            for each in cache.live("document")
             if each.content.kind != PASSAGE
         ],
         "card": [
             _record(each) | {"card": each.header.restates or each.id, "sources": list(each.header.sources)}
-            for each in shelf.live("card")
+            for each in cache.live("card")
         ],
     }
 
@@ -65,7 +65,7 @@ def _summary(summary: Record) -> dict[str, Any]:
     return _record(summary) | {"derived": True, "of": summary.content.kind, "sources": list(summary.header.sources)}
 
 
-def _fact(merged: Merged, now: datetime) -> dict[str, Any]:
+def _fact(merged: FactHistory, now: datetime) -> dict[str, Any]:
     held = merged.at(now)
     fact, standing = (held or merged).fact, {each.id for each in (held or merged).standing}
     others = [each.record for each in merged.statements if each.text != fact.text]

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from memveil._languages import CUES
 from memveil_redaction import DetectorError
-from memveil_redaction._encoder import SENTENCE_MODEL
 from memveil_redaction._redacted import LOOK_ALIKE
+from memveil_redaction._runtime import SENTENCE_MODEL
 
 if TYPE_CHECKING:
-    from memveil_redaction._encoder.sentences import Vectors
+    from memveil._models.encoders import Vectors
 
 MOST_CLAUSES = 4000  # for one request, so that it stays within about half a minute
 _SAME_MEANING = 0.47  # benchmarks/forgetting.py shows what this takes and spares
@@ -57,7 +57,7 @@ class Meaning:
         return float((np.array(ours) @ np.array(theirs).T).max()) if ours and theirs else 0.0
 
     def _known(self, texts: Sequence[str]) -> list[Vectors]:
-        from memveil_redaction._encoder.sentences import SentenceModel
+        from memveil._models.encoders import SentenceModel
 
         for text in (each for each in texts if each not in self._vectors):
             if self._wanted is not None:

@@ -11,8 +11,8 @@ from memveil._recall.terms import terms_in
 from memveil_redaction._detectors.custom import Values
 from memveil_redaction._engine import Engine
 from memveil_redaction._languages.lexicon import HAN, LEXICON
+from memveil_redaction._placeholder_map import name_parts
 from memveil_redaction._redacted import Placeholder
-from memveil_redaction._register import name_parts
 from memveil_redaction._spellings import (
     address_forms,
     address_spellings,
@@ -22,8 +22,8 @@ from memveil_redaction._spellings import (
     phone_spellings,
     without_titles,
 )
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 _ESCAPE = re.compile(r"\\+(?:u([0-9a-fA-F]{4})|[nrtbf])")
 _WORD = re.compile(rf"[{HAN}]+|[^\W_{HAN}]+")
@@ -59,12 +59,12 @@ class Mention:
 class Mentions:
     """Those of one value among one subject's records."""
 
-    shelf: Shelf
+    cache: RecordCache
     value: str
     redactor: Engine
 
     def holds(self, record: Record) -> bool:
-        texts = filter(None, (record.content.text, record.content.particulars.quote))
+        texts = filter(None, (record.content.text, record.content.attributes.quote))
         return any(not self._named.isdisjoint(text.placeholders) or self.in_words(text.text) for text in texts)
 
     def likely_holds(self, record: Record) -> bool:
@@ -89,17 +89,17 @@ class Mentions:
     @cached_property
     def _people(self) -> set[Placeholder]:
         """A lone word is everyone who has it in their name, unless a title says that it is one person."""
-        register, (first, *rest) = self.shelf.register, self._name.split()
-        found = register.with_given_name(first).intersection(*map(register.candidates, rest)) if rest else set()
-        found.update(register.candidates(first) if first == self.value.strip() else ())
-        found.update(filter(None, (register.exactly("PERSON", each) for each in (self._name, folded(self._name)))))
-        return found | register.with_alias(*aliases("PERSON", self._name))
+        placeholders, (first, *rest) = self.cache.values.placeholders, self._name.split()
+        found = placeholders.with_given_name(first).intersection(*map(placeholders.candidates, rest)) if rest else set()
+        found.update(placeholders.candidates(first) if first == self.value.strip() else ())
+        found.update(filter(None, (placeholders.exactly("PERSON", each) for each in (self._name, folded(self._name)))))
+        return found | placeholders.with_alias(*aliases("PERSON", self._name))
 
     @cached_property
     def _named(self) -> set[Placeholder]:
-        shelf, register, short = self.shelf, self.shelf.register, self.value[:_LONGEST_VALUE]
+        cache, placeholders, short = self.cache, self.cache.values.placeholders, self.value[:_LONGEST_VALUE]
         spellings = [
-            *((type_, self.value) for type_ in {each.type for each in shelf.placeholders}),
+            *((type_, self.value) for type_ in {each.type for each in cache.values.record_ids}),
             *(("PHONE", each) for each in phone_spellings(short)),
             *(("ADDRESS", each) for each in address_spellings(short)),
         ]
@@ -108,21 +108,21 @@ class Mentions:
         shared = [whole, *lines[-1:] * is_only_a_line, *aliases("PHONE", short)[1:] * bool(national_numbers(short))]
         return {
             *self._people,
-            *other_values_in(self.value, register, self.redactor),
-            *filter(None, (register.exactly(*each) for each in spellings)),
-            *(each for alias in shared for each in register.with_alias(alias)),
-            *(each.content.placeholder for each in shelf.records.values() if self.in_words(each.content.value)),
+            *other_values_in(self.value, placeholders, self.redactor),
+            *filter(None, (placeholders.exactly(*each) for each in spellings)),
+            *(each for alias in shared for each in placeholders.with_alias(alias)),
+            *(each.content.placeholder for each in cache.records.values() if self.in_words(each.content.value)),
         }
 
     @cached_property
     def _likely(self) -> set[Placeholder]:
-        register, short, words = self.shelf.register, self.value[:_LONGEST_VALUE], self._name.split()
+        placeholders, short, words = self.cache.values.placeholders, self.value[:_LONGEST_VALUE], self._name.split()
         shared = [*aliases("ADDRESS", short)[1:][-1:], *aliases("PHONE", short)[:1] * bool(national_numbers(short))]
         return {
-            *filter(None, (register.exactly("PERSON", each) for each in _short_names(self._name))),
-            *set(register.candidates(words[0])).intersection(*map(register.candidates, words[1:])),
-            *(each for alias in shared for each in register.with_alias(alias)),
-            *(each for each in self.shelf.placeholders if each.type == "BIRTH_DATE" and _DATE.fullmatch(short)),
+            *filter(None, (placeholders.exactly("PERSON", each) for each in _short_names(self._name))),
+            *set(placeholders.candidates(words[0])).intersection(*map(placeholders.candidates, words[1:])),
+            *(each for alias in shared for each in placeholders.with_alias(alias)),
+            *(each for each in self.cache.values.record_ids if each.type == "BIRTH_DATE" and _DATE.fullmatch(short)),
         }
 
     @cached_property
@@ -140,9 +140,9 @@ class Mentions:
 
     @cached_property
     def _namesakes(self) -> set[Placeholder]:
-        register, is_an_address = self.shelf.register, len(aliases("ADDRESS", self.value)) > 1
-        namesakes = {each for part in name_parts(self._name) for each in register.candidates(part)}
-        return namesakes | (register.without_aliases("ADDRESS") if is_an_address else set())
+        placeholders, is_an_address = self.cache.values.placeholders, len(aliases("ADDRESS", self.value)) > 1
+        namesakes = {each for part in name_parts(self._name) for each in placeholders.candidates(part)}
+        return namesakes | (placeholders.without_aliases("ADDRESS") if is_an_address else set())
 
 
 def unescaped(text: str) -> str:

@@ -9,7 +9,7 @@ from memveil._requests.mentions import Mention
 from memveil_redaction import InputError, Ollama, Span
 from memveil_redaction._detectors.patterns.labels import label_before
 from memveil_redaction._engine import MODELS, Engine
-from memveil_redaction._register import Register
+from memveil_redaction._placeholder_map import PlaceholderMap
 from memveil_redaction._spellings import phone_spellings
 
 if TYPE_CHECKING:
@@ -27,12 +27,14 @@ def checked(store: Store, redactor: Engine, given: str | None, user: str | None,
         return None
     if not isinstance(given, str) or len(given) > _LONGEST:
         raise InputError(f"reference= takes the app's name for the request, of up to {_LONGEST} characters.")
-    register = store.register(subject) if user is not None and (subject := store.find(user)) else Register()
+    placeholders = (
+        store.placeholders_of(subject) if user is not None and (subject := store.find(user)) else PlaceholderMap()
+    )
     if _holds_an_id(store, given, user):
         held = "a user's id"
     elif value and Mention(value)(given):
         held = "what is to be forgotten"
-    elif types := personal_types(redactor, given, register):
+    elif types := personal_types(redactor, given, placeholders):
         held = f"personal data ({', '.join(types)})"
     else:
         return given
@@ -42,16 +44,16 @@ def checked(store: Store, redactor: Engine, given: str | None, user: str | None,
     )
 
 
-def personal_types(redactor: Engine, reference: str, register: Register) -> list[str]:
+def personal_types(redactor: Engine, reference: str, placeholders: PlaceholderMap) -> list[str]:
     has_words = any(each.isalpha() and not each.isupper() for each in reference) or " " in reference
     reference = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\d)[/_-](?=[^\W\d])", " ", reference)  # as in DSR-17/DoraMarsh
     (spans,), _ = redactor.finder.find([(reference, (Ollama,) if has_words else MODELS)])
-    spans = [span for span in spans if not _is_a_ticket_number(reference, span, register)]
-    return sorted({span.type for span in (*spans, *register.find(reference))})
+    spans = [span for span in spans if not _is_a_ticket_number(reference, span, placeholders)]
+    return sorted({span.type for span in (*spans, *placeholders.find(reference))})
 
 
-def _is_a_ticket_number(reference: str, span: Span, register: Register) -> bool:
-    is_known = any(register.exactly("PHONE", each) for each in phone_spellings(reference[span.start : span.end]))
+def _is_a_ticket_number(reference: str, span: Span, placeholders: PlaceholderMap) -> bool:
+    is_known = any(placeholders.exactly("PHONE", each) for each in phone_spellings(reference[span.start : span.end]))
     if span.type not in ("PHONE", "GOVERNMENT_ID") or is_known:
         return False
     return bool(_TICKET.search(reference, 0, span.start)) and not label_before(reference, span.start).kind

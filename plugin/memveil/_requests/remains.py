@@ -11,10 +11,10 @@ from memveil._requests.forgetting import WRITTEN
 from memveil._requests.meaning import Meaning
 from memveil._requests.mentions import Mentions, unescaped
 from memveil._requests.replies import Topics, is_a_reply
-from memveil_retention._record import Record
+from memveil_retention._model.record import Record
 
 if TYPE_CHECKING:
-    from memveil_retention._change import Change
+    from memveil_retention._records.transaction import Transaction
 
 _PARAPHRASE = "A far paraphrase or translation in a later reply, which is not recognised and may remain."
 _UNREAD = "The meaning of {} clause(s) of replies, which were compared by their words alone."
@@ -26,40 +26,42 @@ _SAME_WORDS = "{} that hold(s) the same words. Forget each by its id, or with me
 _NOUNS = {"item": "item(s)", "card": "card(s)", "fact": "team fact(s)"}
 
 
-def note_paraphrases(change: Change, meaning: Meaning) -> None:
-    if change.outcome().touches_a_record:
-        change.remains.not_reached.append(_PARAPHRASE)
+def note_paraphrases(transaction: Transaction, meaning: Meaning) -> None:
+    if transaction.outcome().touches_a_record:
+        transaction.remains.not_reached.append(_PARAPHRASE)
     if meaning.unread:
-        change.remains.not_reached.append(_UNREAD.format(len(meaning.unread)))
+        transaction.remains.not_reached.append(_UNREAD.format(len(meaning.unread)))
 
 
-def note_possible_mentions(change: Change, mentions: Mentions) -> None:
+def note_possible_mentions(transaction: Transaction, mentions: Mentions) -> None:
     """One that is likely leaves the request incomplete. A namesake does not."""
-    left = [each for each in _left(change) if each.header.layer not in ("summary", "change")]
+    left = [each for each in _left(transaction) if each.header.layer not in ("summary", "change")]
     likely = {each.id for each in left if mentions.likely_holds(each)}
     if possible := [each for each in left if each.id in likely or mentions.may_hold(each)]:
-        change.remains.possible += possible
-        change.remains.kept.append(_POSSIBLE.format(len(possible)))
-        change.remains.is_complete &= not likely
+        transaction.remains.possible += possible
+        transaction.remains.kept.append(_POSSIBLE.format(len(possible)))
+        transaction.remains.is_complete &= not likely
 
 
-def note_the_same_words(change: Change, meaning: Meaning, of_teams: Sequence[Record]) -> None:
+def note_the_same_words(transaction: Transaction, meaning: Meaning, of_teams: Sequence[Record]) -> None:
     """Items, cards and teams' facts are not derived from what the user said, so lineage does not reach them."""
-    topics = Topics([each for each in change.outcome().destroyed if not is_a_reply(each)], meaning)
-    own = (each for each in _left(change) if each.header.layer in ("item", "card"))
-    note_kept(change, [*own, *of_teams], lambda record: topics.share_words_with(_words_of(record)))
+    topics = Topics([each for each in transaction.outcome().destroyed if not is_a_reply(each)], meaning)
+    own = (each for each in _left(transaction) if each.header.layer in ("item", "card"))
+    note_kept(transaction, [*own, *of_teams], lambda record: topics.share_words_with(_words_of(record)))
 
 
-def note_kept(change: Change, records: Iterable[Record], has_the_words: Callable[[Record], bool] = bool) -> None:
+def note_kept(
+    transaction: Transaction, records: Iterable[Record], has_the_words: Callable[[Record], bool] = bool
+) -> None:
     versions = {(each.header.layer, each.header.restates or each.id) for each in records if has_the_words(each)}
     for layer, count in sorted(Counter(layer for layer, _ in versions).items()):
-        change.remains.kept.append(_SAME_WORDS.format(f"{count} {_NOUNS[layer]}"))
+        transaction.remains.kept.append(_SAME_WORDS.format(f"{count} {_NOUNS[layer]}"))
 
 
-def _left(change: Change) -> list[Record]:
-    outcome = change.outcome()
+def _left(transaction: Transaction) -> list[Record]:
+    outcome = transaction.outcome()
     gone = {each.id for each in (*outcome.destroyed, *outcome.revised)}
-    return [each for each in change.shelf.records.values() if each.header.layer in WRITTEN and each.id not in gone]
+    return [each for each in transaction.cache.records.values() if each.header.layer in WRITTEN and each.id not in gone]
 
 
 def _words_of(record: Record) -> list[str]:

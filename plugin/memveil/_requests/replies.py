@@ -8,8 +8,8 @@ from functools import cached_property
 from memveil._journal.conversations import Conversations, conversation_of
 from memveil._recall.terms import terms_of
 from memveil._requests.meaning import Meaning
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 # How near to small talk an entry must be to count as that. What the user said gets the benefit of the doubt.
 _PROBABLY, _SURELY = 0.5, 0.75
@@ -65,10 +65,10 @@ class Topics:
         return self._meaning.is_small_talk(text.text, nearness)
 
 
-def answers_to(shelf: Shelf, entries: Collection[str]) -> Iterator[str]:
+def answers_to(cache: RecordCache, entries: Collection[str]) -> Iterator[str]:
     """The replies in the turns of these entries, whatever their words."""
-    conversations = shelf.index(Conversations)
-    for entry in filter(None, map(shelf.records.get, entries)):
+    conversations = cache.index(Conversations)
+    for entry in filter(None, map(cache.records.get, entries)):
         if entry.header.layer == "journal" and entry.content.kind in ("user", "relayed"):
             step, is_answered = 1, False
             while later := conversations.beside(entry, step):
@@ -80,11 +80,11 @@ def answers_to(shelf: Shelf, entries: Collection[str]) -> Iterator[str]:
                 step += 1
 
 
-def replies_repeating(shelf: Shelf, topics: Topics, gone: Collection[str]) -> Iterator[str]:
+def replies_repeating(cache: RecordCache, topics: Topics, gone: Collection[str]) -> Iterator[str]:
     """The replies that could see one of `gone`, and share the words or the meaning of a topic."""
     seen, found = {*gone, *topics.forerunners}, set[str]()
     threads: set[Hashable] = set()  # in which it has come up, so that any later reply there could see it
-    for entry in shelf.index(Conversations).entries:
+    for entry in cache.index(Conversations).entries:
         if entry.id not in seen and is_a_reply(entry):
             text, saw = entry.content.text, set(entry.content.saw)
             is_downstream = conversation_of(entry) in threads or not found.isdisjoint(saw)

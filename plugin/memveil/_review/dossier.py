@@ -10,11 +10,11 @@ from datetime import datetime
 from typing import TYPE_CHECKING
 
 from memveil._facts.index import live_facts
-from memveil._facts.merge import Merged
+from memveil._facts.merge import FactHistory
 from memveil._results import Fact
 from memveil_retention._errors import Erased
-from memveil_retention._record import Record
-from memveil_retention._shelf import Shelf
+from memveil_retention._model.record import Record
+from memveil_retention._records.cache import RecordCache
 
 if TYPE_CHECKING:
     from memveil._memory import Memory
@@ -56,30 +56,30 @@ class Dossier:
 
     def counts(self) -> dict[str, int]:
         """By layer, with what is hidden. Facts are counted by their statements."""
-        with self._shelf() as shelf:
-            counts = Counter[str](h.layer for h in shelf.lineage.headers.values() if h.layer != "placeholder")
+        with self._cache() as cache:
+            counts = Counter[str](h.layer for h in cache.lineage.headers.values() if h.layer != "placeholder")
         return dict(sorted((counts + Counter(thread=len(self._store.threads.all(self.subject)))).items()))
 
     def facts(self) -> list[FactRow]:
-        with self._shelf() as shelf:
-            return [_fact(fact, shelf) for fact in live_facts(shelf)]
+        with self._cache() as cache:
+            return [_fact(fact, cache) for fact in live_facts(cache)]
 
     def rows(self, *layers: str) -> list[Row]:
         """The newest first."""
-        with self._shelf() as shelf:
-            live = [r for r in shelf.records.values() if r.header.layer in layers and shelf.is_live(r)]
+        with self._cache() as cache:
+            live = [r for r in cache.records.values() if r.header.layer in layers and cache.is_live(r)]
             live.sort(key=lambda record: record.order, reverse=True)
-            return [Row(r, None if r.header.layer == "vault" else shelf.expires(r.header)) for r in live]
+            return [Row(r, None if r.header.layer == "vault" else cache.expires(r.header)) for r in live]
 
     def hidden(self) -> list[Record]:
         """What can still be restored."""
-        with self._shelf() as shelf:
-            records = (r for r in shelf.records.values() if r.header.layer != "summary" and shelf.is_in_grace(r.header))
+        with self._cache() as cache:
+            records = (r for r in cache.records.values() if r.header.layer != "summary" and cache.is_in_grace(r.header))
             return sorted(records, key=lambda record: record.order, reverse=True)
 
     def scopes(self) -> list[str]:
-        with self._shelf() as shelf:
-            return sorted({record.content.scope for record in shelf.records.values() if record.content.scope})
+        with self._cache() as cache:
+            return sorted({record.content.scope for record in cache.records.values() if record.content.scope})
 
     def threads(self) -> list[ThreadRow]:
         entries = [row for row in self.rows("journal") if row.record.content.thread]
@@ -91,16 +91,16 @@ class Dossier:
         return sorted(found.values(), key=lambda row: row.used, reverse=True)
 
     @contextmanager
-    def _shelf(self) -> Iterator[Shelf]:
-        with self._store.read(self.subject) as shelf:
-            yield shelf
+    def _cache(self) -> Iterator[RecordCache]:
+        with self._store.read(self.subject) as cache:
+            yield cache
 
 
-def _fact(merged: Merged, shelf: Shelf) -> FactRow:
-    held = merged.at(shelf.now)
+def _fact(merged: FactHistory, cache: RecordCache) -> FactRow:
+    held = merged.at(cache.now)
     fact, header = (held or merged).fact, (held or merged).holds.record.header
     state = (
         "pending" if header.status == "pending" else "ended" if not held else "resident" if fact.resident else "demoted"
     )
-    sources = [record for id_ in fact.sources if (record := shelf.records.get(id_)) and shelf.is_live(record)]
-    return FactRow(fact, state, merged.holds.voice[0], shelf.expires(header), merged.history(), sources)
+    sources = [record for id_ in fact.sources if (record := cache.records.get(id_)) and cache.is_live(record)]
+    return FactRow(fact, state, merged.holds.voice[0], cache.expires(header), merged.history(), sources)

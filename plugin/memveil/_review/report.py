@@ -9,10 +9,10 @@ from typing import Any
 from memveil._requests.references import personal_types
 from memveil._review.templates import render
 from memveil_redaction._engine import Engine
-from memveil_redaction._register import Register
-from memveil_retention._policy import LAYERS
+from memveil_redaction._placeholder_map import PlaceholderMap
+from memveil_retention._model.policy import LAYERS
+from memveil_retention._operations.survey import AGES, AHEAD, survey
 from memveil_retention._store import Store
-from memveil_retention._survey import AGES, AHEAD, survey
 from memveil_retention._tables.noted import read_settings
 from memveil_retention._tables.schema import REVISION
 
@@ -56,7 +56,7 @@ def gather(store: Store, redactor: Engine, progress: Callable[[int], object]) ->
     return overview(store, progress) | {
         "format": REVISION,
         "servers": {each.part: each.name for each in (store.keys, store.blobs) if each.is_a_server},
-        "app_stores": store.errands.owed(),
+        "app_stores": store.external.owed(),
         "audit": {
             "breaks_at": verified.audit_breaks_at,
             "unreadable_records": len(verified.unreadable),
@@ -85,5 +85,5 @@ def _span(span: timedelta | None) -> str | None:
 def _without_personal_data(receipt: dict[str, Any], redactor: Engine) -> dict[str, Any]:
     """Format 1 took references with names and phones in them. Such a receipt no longer verifies as it is shown."""
     reference = receipt["reference"]
-    is_personal = reference and personal_types(redactor, reference, Register())
+    is_personal = reference and personal_types(redactor, reference, PlaceholderMap())
     return receipt | {"reference": "(withheld: it holds personal data)"} if is_personal else receipt

@@ -21,9 +21,9 @@ from memveil._review.templates import render
 from memveil._user import User
 from memveil_redaction import InputError, MemveilError
 from memveil_retention import Receipt
-from memveil_retention._change import Outcome
 from memveil_retention._errors import Erased
-from memveil_retention._policy import LAYERS
+from memveil_retention._model.policy import LAYERS
+from memveil_retention._records.transaction import Outcome
 
 Form = Mapping[str, str]
 

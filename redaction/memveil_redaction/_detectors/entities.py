@@ -15,7 +15,7 @@ from memveil_redaction._languages.lexicon import HAN, LEXICON, WORD
 from memveil_redaction._span import Span
 
 if TYPE_CHECKING:
-    from memveil_redaction._encoder.tagger import Tagger
+    from memveil_redaction._detectors.tagger import Tagger
 
 # The least score that makes a name of:
 _LIKELY = 0.15  # a word that has a capital, and is no common word
@@ -138,7 +138,7 @@ class Entities:
 
     @property
     def _tagger(self) -> "Tagger":
-        from memveil_redaction._encoder.tagger import Tagger
+        from memveil_redaction._detectors.tagger import Tagger
 
         return Tagger.load(self._model)
 

@@ -1,23 +1,15 @@
 """The third tier: a local LLM, for what only meaning gives away."""
 
-import ipaddress
-import json
-import os
-import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
-from urllib.parse import urlsplit
+from typing import Any, ClassVar
 
 from memveil_redaction._detectors.custom import Values
 from memveil_redaction._errors import DetectorError, InputError, ModelError
 from memveil_redaction._languages.lexicon import LEXICON
+from memveil_redaction._runtime.ollama import OllamaServer
 from memveil_redaction._span import Span
-
-if TYPE_CHECKING:
-    import ollama
 
 _KINDS = {
     "PERSON": "a person's name",
@@ -30,22 +22,10 @@ Report these kinds:
 {kinds}
 For each value give its type and an exact quote of the value alone. If there is none, give an empty list."""
 
-# Ollama cuts input past the context without an error. No tokenizer makes more tokens than a text has bytes.
-_CONTEXT_TOKENS = 8192
-_SMALLEST_DEFAULT_CONTEXT = 2048
-_TEMPLATE_TOKENS = 128
-_REPLY_TOKENS = 2048
-_LEAST_REPLY_TOKENS = 1024
 _CHUNK_BYTES = 2000
 _OVERLAP_CHARACTERS = 100
 _INSTRUCTION_BYTES = 3000
 _MOST_VALUES = 24
-
-Answer = TypeVar("Answer")
-
-
-class _BadReply(Exception):
-    """The reply can't be trusted to be whole. The message says how."""
 
 
 @dataclass(frozen=True)
@@ -70,15 +50,7 @@ class Ollama:
     name: ClassVar[str] = "ollama"
 
     def __post_init__(self) -> None:
-        if not self.allow_remote and not is_loopback(urlsplit(self._url).hostname or ""):
-            raise InputError(
-                f"Ollama at {self._address} is not on this machine, and would read unredacted text. "
-                "Use a loopback host, or pass Ollama(allow_remote=True)."
-            )
-        if self.model.strip().lower().endswith((":cloud", "-cloud")):
-            self._refuse_cloud()
-        if self.timeout <= 0 or self.retries < 0:
-            raise InputError("Ollama needs a timeout above 0 seconds, and 0 or more retries.")
+        _ = self._server  # which checks the host and the model
         if len(self._instructions.encode()) > _INSTRUCTION_BYTES:
             raise InputError(f"The descriptions for Ollama pass {_INSTRUCTION_BYTES} bytes. Shorten them.")
 
@@ -93,6 +65,10 @@ class Ollama:
         # Small models can't count offsets, and change the case of what they quote.
         yield from Values(self.name, quotes).find(text)
 
+    @cached_property
+    def _server(self) -> OllamaServer:
+        return OllamaServer(self.model, self.host, self.timeout, self.retries, self.allow_remote)
+
     def _ask(self, chunk: str) -> dict[str, str]:
         kinds = {"type": "string", "enum": sorted(self.types)}
         quote = {"type": "string", "maxLength": 100}
@@ -100,136 +76,17 @@ class Ollama:
         values = {"type": "array", "items": value, "maxItems": _MOST_VALUES}
         schema = {"type": "object", "properties": {"values": values}, "required": ["values"]}
         try:
-            return self._structured(self._instructions, chunk, schema, self._quotes)
+            return self._server.ask(self._instructions, chunk, schema, self._quotes)
         except ModelError as error:
             raise DetectorError(f"{error}, or mark it Ollama(optional=True). Nothing was written.") from None
-
-    def _structured(self, task: str, text: str, schema: dict[str, Any], read: Callable[[Any], Answer]) -> Answer:
-        """Ask for JSON, and try again if that or `read` fails."""
-        import httpx
-        import ollama
-
-        problem = ""
-        for attempt in range(self.retries + 1):
-            time.sleep(0.2 * attempt)
-            try:
-                return _read(self._chat(task, text, schema, seed=attempt), read)
-            except _BadReply as error:
-                problem = f"gave a reply that was {error}. Try a larger model"
-            except httpx.TimeoutException:
-                problem = f"took more than {self.timeout:g} s. Raise Ollama(timeout=…), or use a smaller model"
-            except (ConnectionError, httpx.HTTPError):
-                problem = "can't be reached. Start it with `ollama serve`"
-            except ollama.ResponseError as error:  # its message may quote the text
-                if error.status_code == 404:
-                    problem = f"has no model {self.model}. Run `ollama pull {self.model}`"
-                    break
-                problem = f"answered with status {error.status_code}. See its log"
-            except InputError:
-                raise
-            except (ValueError, TypeError):
-                problem = "gave a reply that was malformed. Check that the host is an Ollama server"
-        raise ModelError(f"Ollama at {self._address} {problem}")
-
-    def _problem(self) -> str | None:
-        """Why the model can't be used, if it can't."""
-        import httpx
-        import ollama
-
-        try:
-            self._client.show(self.model)
-        except ollama.ResponseError:
-            return f"has no model {self.model}. Run `ollama pull {self.model}`"
-        except (ConnectionError, httpx.HTTPError, ValueError):
-            return "can't be reached. Start it with `ollama serve`"
-        return None
-
-    def _chat(self, task: str, text: str, schema: dict[str, Any], seed: int) -> "ollama.ChatResponse":
-        return self._client.chat(
-            self.model,
-            [{"role": "system", "content": task}, {"role": "user", "content": text}],
-            format=schema,
-            # Thinking uses up the reply's tokens. But turning it off breaks the schema on some models,
-            # so a retry leaves it to the model.
-            think=None if seed else False,
-            options={
-                "temperature": 0.3 * seed,
-                "seed": seed,
-                **self._sizes(len((task + text).encode(errors="replace"))),
-            },
-        )
-
-    def _sizes(self, prompt: int) -> dict[str, int]:
-        """Ollama loads a model anew for each other size of context. So its present size is kept, if that will do."""
-        import ollama
-
-        loaded, names = None, {self.model.lower(), f"{self.model}:latest".lower()}
-        with suppress(ollama.ResponseError, ValueError):  # a gateway may not pass this on
-            running = (each for each in self._client.ps().models if str(each.model).lower() in names)
-            loaded = next((each.context_length for each in running), None)
-        room = (loaded or _SMALLEST_DEFAULT_CONTEXT) - prompt - _TEMPLATE_TOKENS
-        if room < _LEAST_REPLY_TOKENS:
-            return {"num_ctx": _CONTEXT_TOKENS, "num_predict": _REPLY_TOKENS}
-        return {"num_predict": min(room, _REPLY_TOKENS)} | ({"num_ctx": loaded} if loaded else {})
 
     def _quotes(self, reply: Any) -> dict[str, str]:
         return {value["quote"].strip(): value["type"] for value in reply["values"] if value["type"] in self.types}
 
     @cached_property
-    def _client(self) -> "ollama.Client":
-        import ollama
-
-        # Neither a proxy variable nor a redirect may send the text elsewhere.
-        client = ollama.Client(self._url, timeout=self.timeout, follow_redirects=False, trust_env=False)
-        # A cloud model is served through the local port too, under any name. The client's own types drop the field.
-        shown = client._request_raw("POST", "/api/show", json={"model": self.model}).json()  # type: ignore[no-untyped-call]
-        if "remote_host" in shown or "remote_model" in shown:
-            self._refuse_cloud()
-        return client
-
-    def _refuse_cloud(self) -> None:
-        if not self.allow_remote:
-            raise InputError(
-                f"The Ollama model {self.model} runs in the cloud, and would read unredacted text. "
-                "Use a local model, or pass Ollama(allow_remote=True)."
-            )
-
-    @cached_property
     def _instructions(self) -> str:
         kinds = {**_KINDS, **self.describe}
         return _INSTRUCTIONS.format(kinds="\n".join(f"{type_}: {meaning}" for type_, meaning in kinds.items()))
-
-    @cached_property
-    def _url(self) -> str:
-        host = (self.host or os.environ.get("OLLAMA_HOST") or "127.0.0.1").strip()
-        try:
-            url = urlsplit(host if "://" in host else f"http://{host}")
-            port = "" if url.port or "://" in host else ":11434"
-        except ValueError:
-            raise InputError("Ollama's host can't be read. Write it as http://127.0.0.1:11434.") from None
-        # The server reads OLLAMA_HOST too, and there 0.0.0.0 or :: means every interface of this machine.
-        netloc = f"127.0.0.1:{url.port or 11434}" if url.hostname in (None, "0.0.0.0", "::") else url.netloc + port
-        return url._replace(netloc=netloc).geturl()
-
-    @property
-    def _address(self) -> str:
-        return urlsplit(self._url).netloc.rpartition("@")[2]
-
-
-def _read(reply: "ollama.ChatResponse", read: Callable[[Any], Answer]) -> Answer:
-    if not reply.done or reply.done_reason == "length":
-        raise _BadReply("cut short")
-    try:
-        return read(json.loads(reply.message.content or ""))
-    except (ValueError, LookupError, TypeError, AttributeError):
-        raise _BadReply("malformed") from None
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _chunks(text: str) -> Iterator[str]:

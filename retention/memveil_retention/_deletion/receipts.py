@@ -1,22 +1,18 @@
 """Signs receipts, and keeps them for the auditor's report."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sqlalchemy import insert, select
 
-from memveil_retention._deletion.receipt import Receipt
 from memveil_retention._errors import StoreError
 from memveil_retention._keys.cipher import binding, new_id
+from memveil_retention._model.receipt import Receipt
+from memveil_retention._records.store import RecordStore
 from memveil_retention._tables.schema import app_copies, receipts
-
-if TYPE_CHECKING:
-    from memveil_retention._store import Store
 
 _ALWAYS_BEYOND_REACH = (
     "Earlier copies of the key store, such as a backup of the whole folder, until the master key is rotated.",
@@ -30,7 +26,7 @@ _OURS = ("The key store and the data store.", "Search indexes and caches, in eve
 
 
 @dataclass
-class Account:
+class ReceiptDraft:
     """A receipt in the making. It is complete until something is found to be `left`."""
 
     request: str
@@ -47,7 +43,7 @@ class Account:
 
 
 class Receipts:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: RecordStore) -> None:
         self._store = store
 
     def name_from_now_on(self, copy: str) -> None:
@@ -55,26 +51,26 @@ class Receipts:
         with self._store.keys.write(None) as connection:
             connection.execute(self._store.keys.insert_new(app_copies), {"name": copy})
 
-    def issue(self, account: Account, *, always_kept: bool = False) -> Receipt:
+    def issue(self, draft: ReceiptDraft, *, always_kept: bool = False) -> Receipt:
         store, ring, id_ = self._store, self._store.keyring, new_id()
         with store.keys.read() as connection:
             copies = connection.scalars(select(app_copies.c.name)).all()
         receipt = Receipt(
-            request=account.request,
-            complete=account.complete,
-            deleted=dict(account.deleted),
+            request=draft.request,
+            complete=draft.complete,
+            deleted=dict(draft.deleted),
             at=store.now(),
-            reached=tuple(account.reached),
+            reached=tuple(draft.reached),
             not_reached=(
-                *account.not_reached,
+                *draft.not_reached,
                 *copies,
                 *[_ON_A_SERVER] * store.keys.is_a_server,
                 *_ALWAYS_BEYOND_REACH,
             ),
-            kept=tuple(account.kept),
-            reference=account.reference,
+            kept=tuple(draft.kept),
+            reference=draft.reference,
         )._signed(ring.signing_key)
-        if always_kept or account.deleted or not account.complete:
+        if always_kept or draft.deleted or not draft.complete:
             sealed = ring.receipt_key.seal(json.dumps(receipt.to_dict()).encode(), binding(ring.store, id_))
             with suppress(StoreError), store.keys.write(None) as connection:  # the deletion stands either way
                 connection.execute(insert(receipts), {"id": id_, "sealed": sealed})

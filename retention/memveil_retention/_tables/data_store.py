@@ -5,7 +5,7 @@ from typing import cast
 
 from sqlalchemy import bindparam, delete, insert, select
 
-from memveil_retention._subject import Sealed
+from memveil_retention._model.subject import Sealed
 from memveil_retention._tables.database import Database, batches
 from memveil_retention._tables.schema import blobs, calls, checkpoints, jobs, pairing, unfinished, vectors
 

@@ -9,9 +9,9 @@ from typing import Any, cast
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, func, insert, select, update
 
-from memveil_retention._policy import Policy
-from memveil_retention._record import Header, Layer
-from memveil_retention._subject import Sealed, Subject
+from memveil_retention._model.policy import Policy
+from memveil_retention._model.record import Header, Layer
+from memveil_retention._model.subject import Sealed, Subject
 from memveil_retention._tables.database import batches
 from memveil_retention._tables.schema import forgotten, headers, members, purges, subjects, threads
 
@@ -178,7 +178,7 @@ def _row(record: Sealed) -> dict[str, Any]:
 
 def _header(row: Sequence[Any]) -> Header:
     _, id_, _, _, layer, at, position, blob, thread, mark, sources, uses, restates, agrees, status, used, *times = row
-    ttl, renewed, hidden = times  # by position, which is several times faster when a shelf is filled
+    ttl, renewed, hidden = times  # by position, which is several times faster when a cache is filled
     return Header(
         id=id_,
         layer=cast(Layer, sys.intern(layer)),

@@ -13,7 +13,7 @@ from sqlalchemy import Connection, Insert, LargeBinary, Table, create_engine, ev
 from sqlalchemy.dialects import postgresql
 
 from memveil_redaction import InputError
-from memveil_redaction._forking import around_forks
+from memveil_redaction._runtime.forking import around_forks
 from memveil_retention._errors import StoreError
 from memveil_retention._tables.address import name_of, parse
 from memveil_retention._tables.database import EVERYTHING, LOCK_SECONDS, Database, Part

@@ -6,6 +6,8 @@ from memveil_retention._tables.slots import WRAPPED_KEY
 
 REVISION = "2"
 
+EMBEDDED, FOREIGN = "thread", "foreign-thread"  # whether its checkpoints are in the data store or the app's saver
+
 _ID = String(32)
 
 KEYS = MetaData()
@@ -125,7 +127,7 @@ key_owners = Table(
 )
 app_copies = Table("app_copies", KEYS, Column("name", Text, primary_key=True))
 app_stores = Table("app_stores", KEYS, Column("name", Text, primary_key=True))
-errands = Table(
+external_erasures = Table(
     "errands",
     KEYS,
     Column("id", _ID, primary_key=True),

@@ -14,7 +14,7 @@ from sqlalchemy import URL, Connection, Engine, Insert, QueuePool, Table, create
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
-from memveil_redaction._forking import around_forks
+from memveil_redaction._runtime.forking import around_forks
 from memveil_retention._errors import StoreError
 from memveil_retention._folders import make_folder, sync_folder
 from memveil_retention._tables.database import EVERYTHING, LOCK_SECONDS, Database, Part

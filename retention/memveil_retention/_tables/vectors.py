@@ -6,8 +6,8 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, delete, select
 
 from memveil_retention._keys.cipher import Key, Unreadable, new_id
-from memveil_retention._record import Record
-from memveil_retention._subject import Subject
+from memveil_retention._model.record import Record
+from memveil_retention._model.subject import Subject
 from memveil_retention._tables.database import Database, batches
 from memveil_retention._tables.schema import blobs, spaces, vectors
 

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from langchain_core.messages import BaseMessage
 
 from memveil._journal.messages import role_of, text_of, to_json
-from memveil_redaction._engine import MOST_CHARACTERS, Engine, Passage
+from memveil_redaction._engine import MOST_CHARACTERS, Engine, RawText
+from memveil_redaction._placeholder_map import PlaceholderMap
 from memveil_redaction._redacted import Placeholder
-from memveil_redaction._register import Register
 from memveil_retention._threads import Thread
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ _TOO_LONG = '"(too long to be masked; an export with unmasked threads has it)"'
 
 
 def export_thread(
-    thread: Thread, savers: Sequence[Checkpointer], mask: tuple[Engine, Register] | None
+    thread: Thread, savers: Sequence[Checkpointer], mask: tuple[Engine, PlaceholderMap] | None
 ) -> dict[str, Any]:
     """A thread's latest state. One in a saver that this process has not wrapped is listed without it."""
     about = {"thread": thread.name, "at": thread.used.isoformat()}
@@ -54,11 +54,12 @@ def _plain(items: list[Any]) -> Iterator[Any]:
             yield item
 
 
-def _masked(texts: Sequence[str], redactor: Engine, register: Register) -> list[str]:
+def _masked(texts: Sequence[str], redactor: Engine, placeholders: PlaceholderMap) -> list[str]:
     # In brackets, a number is JSON too.
-    passages = [Passage(f"[{text if len(text) + 2 <= MOST_CHARACTERS else _TOO_LONG}]") for text in texts]
-    redaction = redactor.redact_turn(passages, [register])
+    passages = [RawText(f"[{text if len(text) + 2 <= MOST_CHARACTERS else _TOO_LONG}]") for text in texts]
+    redaction = redactor.redact_turn(passages, [placeholders])
     numbers = {
-        each: register.exactly(each.type, value) or Placeholder(each.type) for each, value in redaction.values.items()
+        each: placeholders.exactly(each.type, value) or Placeholder(each.type)
+        for each, value in redaction.values.items()
     }
     return [text.renumber(numbers).text[1:-1] for text in redaction.texts]

@@ -18,7 +18,7 @@ _SAMPLE = 50
 log = logging.getLogger("memveil")
 
 
-class Inner:
+class InnerSaver:
     def __init__(self, saver: BaseCheckpointSaver[Any]) -> None:
         self.saver = saver
         self.loop: asyncio.AbstractEventLoop | None = getattr(saver, "loop", None)

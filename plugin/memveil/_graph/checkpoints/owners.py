@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memveil._graph.checkpoints.sealing import Sealing
-from memveil._graph.runs import NO_USER, Held, Run, Runs
+from memveil._graph.runs import NO_USER, Run, RunBinding, Runs
 from memveil_redaction import InputError
 from memveil_redaction._engine import Engine
 from memveil_retention._errors import Erased
-from memveil_retention._subject import Subject
+from memveil_retention._model.subject import Subject
 from memveil_retention._threads import Thread
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _MOST_THREADS = 128
 
 
-class Owners:
+class ThreadOwners:
     """`create` makes a thread for a run and its subject."""
 
     def __init__(self, store: Store, redactor: Engine, runs: Runs, create: Callable[[Run, Subject], Thread]) -> None:
@@ -40,40 +40,40 @@ class Owners:
         return self._checked(run, self._store.threads.find(run.thread), to_write=to_write)
 
     def for_reading(self, run: Run) -> Thread | None:
-        held = self._runs.held(run)
-        if held and held.thread:
-            return held.thread if self._store.threads.stands(held.thread) else None
+        binding = self._runs.binding(run)
+        if binding and binding.thread:
+            return binding.thread if self._store.threads.stands(binding.thread) else None
         thread = self.find(run)
         return thread if thread and not thread.expired else None
 
     def for_writing(self, run: Run, *, begins: bool = False) -> Thread | None:
         """Make the thread if need be, and bind the run to it. None means that the run's writes are to be dropped."""
-        held = None if begins else self._runs.held(run)
-        if held and held.thread:
-            return None if held.thread_is_gone else held.thread  # `stands` is asked after each write
+        binding = None if begins else self._runs.binding(run)
+        if binding and binding.thread:
+            return None if binding.thread_is_gone else binding.thread  # `stands` is asked after each write
         thread = self.find(run, to_write=True)
         if begins and (outer := self._runs.current_or_none()) and outer.in_a_node and outer.user == run.user:
-            held = self._runs.held(outer)  # a graph that a node invokes on a thread of its own is part of its run
-        owner = held.subject if held else None
+            binding = self._runs.binding(outer)  # a graph that a node invokes on a thread of its own is part of its run
+        owner = binding.subject if binding else None
         if thread and thread.expired:
             self._store.threads.make_way(thread)
             owner, thread = thread.subject, None
         try:
             thread = thread or self._checked(run, self._create(run, self._subject(run, owner)), to_write=True)
         except Erased:
-            self._runs.hold(run, Held(owner or "", thread_is_gone=True))
+            self._runs.bind(run, RunBinding(owner or "", thread_is_gone=True))
             return None
         assert thread
         self._store.threads.touch(thread)
-        self._runs.hold(run, Held(thread.subject, thread))
+        self._runs.bind(run, RunBinding(thread.subject, thread))
         return thread
 
     def stands(self, run: Run, thread: Thread) -> bool:
         """If it does not, the rest of the run writes nothing."""
         if self._store.threads.stands(thread):
             return True
-        if held := self._runs.held(run):
-            self._runs.hold(run, replace(held, thread_is_gone=True))
+        if binding := self._runs.binding(run):
+            self._runs.bind(run, replace(binding, thread_is_gone=True))
         self.release(thread.id)
         return False
 

@@ -21,16 +21,17 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
 from memveil._graph.checkpoints.embedded import EmbeddedSaver
-from memveil._graph.checkpoints.inner import BEGAN_WRAPPED, Inner
-from memveil._graph.checkpoints.owners import Owners
+from memveil._graph.checkpoints.inner import BEGAN_WRAPPED, InnerSaver
+from memveil._graph.checkpoints.owners import ThreadOwners
 from memveil._graph.checkpoints.sealing import Sealing
 from memveil._graph.internals import Transcript, TranscriptRef
 from memveil._graph.runs import Run, Runs
 from memveil_redaction import InputError
 from memveil_redaction._engine import Engine
 from memveil_retention._errors import OnHold
-from memveil_retention._subject import Subject
-from memveil_retention._threads import EMBEDDED, FOREIGN, Thread
+from memveil_retention._model.subject import Subject
+from memveil_retention._tables.schema import EMBEDDED, FOREIGN
+from memveil_retention._threads import Thread
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -57,14 +58,14 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     back whole when the thread is resumed. A run that began before its thread was deleted writes nothing.
     """
 
-    def __init__(self, store: Store, redactor: Engine, runs: Runs, inner: Inner) -> None:
+    def __init__(self, store: Store, redactor: Engine, runs: Runs, inner: InnerSaver) -> None:
         theirs = inner.saver.serde
         super().__init__(serde=theirs if isinstance(theirs, JsonPlusSerializer) else None)
         self._store = store
         self._runs = runs
         self._inner = inner
         self._kind = EMBEDDED if isinstance(inner.saver, EmbeddedSaver) else FOREIGN
-        self._owners = Owners(store, redactor, runs, self._create)
+        self._owners = ThreadOwners(store, redactor, runs, self._create)
 
     @property
     def config_specs(self) -> Any:
@@ -316,10 +317,10 @@ _OPTIONAL: Mapping[str, Callable[..., Any]] = {
 def wrap(saver: BaseCheckpointSaver[Any] | None, store: Store, redactor: Engine, runs: Runs) -> Checkpointer:
     if not isinstance(saver, BaseCheckpointSaver | None) or isinstance(saver, Checkpointer):
         raise InputError("checkpointer() takes a LangGraph saver that is not wrapped yet, such as InMemorySaver().")
-    inner = Inner(EmbeddedSaver(store.checkpoints) if saver is None else saver)
+    inner = InnerSaver(EmbeddedSaver(store.checkpoints) if saver is None else saver)
     offered = {name: method for name, method in _OPTIONAL.items() if inner.offers(name)}
     methods = offered | {f"a{name}": _in_a_thread(method) for name, method in offered.items()}
     wrapped: Checkpointer = type("Checkpointer", (Checkpointer,), methods)(store, redactor, runs, inner)
     if wrapped._kind == FOREIGN:
-        store.clearing.savers.append(inner)
+        store.purger.savers.append(inner)
     return wrapped

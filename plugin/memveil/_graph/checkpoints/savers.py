@@ -19,9 +19,9 @@ from memveil._journal.messages import as_messages, role_of, text_of, to_json
 from memveil._requests.forgetting import LatestTurn
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_redaction._register import Register
-from memveil_retention._subject import Subject
-from memveil_retention._threads import FOREIGN
+from memveil_redaction._placeholder_map import PlaceholderMap
+from memveil_retention._model.subject import Subject
+from memveil_retention._tables.schema import FOREIGN
 
 if TYPE_CHECKING:
     from memveil_retention._store import Store
@@ -42,7 +42,7 @@ class Savers:
             self._wrapped[id(saver)] = wrap(saver, self._store, self._settings.redactor, self._runs)
         return self._wrapped[id(saver)]
 
-    def export(self, subject: Subject, masked_by: Register | None) -> list[dict[str, Any]]:
+    def export(self, subject: Subject, masked_by: PlaceholderMap | None) -> list[dict[str, Any]]:
         mask = None if masked_by is None else (self._settings.redactor, masked_by)
         threads = (thread for thread in self._store.threads.all(subject) if not thread.expired)
         return [export_thread(thread, self._all(), mask) for thread in threads]

@@ -1,0 +1,1 @@
+"""The embedder, the reranker and the client of the app's LLM."""

@@ -1,0 +1,1 @@
+"""What is stored, and the pure decisions about it: records, subjects, policies and lineage."""

@@ -1,0 +1,70 @@
+"""What derives from what, and what has expired. Pure decisions over one subject's headers."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import datetime, timedelta
+
+from memveil_retention._model.policy import Policy, Retention
+from memveil_retention._model.record import Header
+
+_Test = Callable[[Policy, timedelta], bool]
+
+
+class Lineage:
+    def __init__(self, headers: Iterable[Header] = ()) -> None:
+        self.headers: dict[str, Header] = {}
+        self._users: defaultdict[str, set[str]] = defaultdict(set)
+        for header in headers:
+            self.add(header)
+
+    def add(self, header: Header) -> None:
+        self.remove(header.id)
+        self.headers[header.id] = header
+        for used in header.uses:
+            self._users[used].add(header.id)
+
+    def remove(self, id_: str) -> None:
+        if header := self.headers.pop(id_, None):
+            for used in header.uses:
+                self._users[used].discard(id_)
+
+    def with_derived(self, ids: Iterable[str]) -> set[str]:
+        """These records, and all that was derived from them."""
+        doomed = set(ids)
+        while more := {h.id for h in self.headers.values() if h.id not in doomed and not doomed.isdisjoint(h.sources)}:
+            doomed |= more
+        return doomed & self.headers.keys()
+
+    def with_unused(self, ids: Iterable[str]) -> set[str]:
+        """These records, and the placeholders and vault values that nothing else uses."""
+        doomed = set(ids)
+        shared = (header.id for header in self.headers.values() if header.layer in ("placeholder", "vault"))
+        return doomed | {id_ for id_ in shared if self._users.get(id_, set()) <= doomed}
+
+    def is_hidden(self, header: Header, retention: Retention, now: datetime) -> bool:
+        return header.hidden is not None or self._is_past(Policy.hides, header, retention, now)
+
+    def is_overdue(self, header: Header, retention: Retention, now: datetime) -> bool:
+        return self._is_past(Policy.purges, header, retention, now)
+
+    def overdue(self, retention: Retention, now: datetime) -> set[str]:
+        """Records whose grace is over. Unlike a deletion, expiry leaves what was derived from them."""
+        return {id_ for id_, header in self.headers.items() if self.is_overdue(header, retention, now)}
+
+    def _is_past(self, test: _Test, header: Header, retention: Retention, now: datetime) -> bool:
+        def past(each: Header, policy: Policy) -> bool:
+            if each.hidden and test(Policy(timedelta(), policy.grace), max(now - each.hidden, timedelta())):
+                return True
+            return test(
+                policy.at_most(keep=each.ttl) if each.ttl is not None else policy, now - (each.renewed or each.at)
+            )
+
+        if header.layer != "vault":
+            return header.layer != "placeholder" and past(header, retention.of(header.layer))
+        # A vault value lasts from its last mention, and for as long as a fact that needs it.
+        users = [self.headers[id_] for id_ in self._users.get(header.id, ())]
+        if header.hidden or (header.renewed and not past(header, retention.vault)):
+            return past(header, retention.vault)
+        return all(
+            past(user, retention.vault) and (user.layer != "fact" or past(user, retention.fact)) for user in users
+        )

@@ -1,0 +1,110 @@
+"""What is stored: a header in the key store, and sealed content in the data store."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, Literal
+
+from memveil_redaction._redacted import Placeholder, Redacted
+
+# A placeholder record maps digests to a number. It has no policy: it goes with the last record that uses it.
+Layer = Literal["journal", "summary", "fact", "vault", "item", "document", "card", "change", "placeholder"]
+Status = Literal["pinned", "demoted", "pending"]
+_ATTRIBUTES = "particulars"  # their key in a stored record
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Header:
+    """What the key store knows of a record. It is content-free: random ids, keyed digests and a time."""
+
+    id: str
+    layer: Layer
+    at: datetime
+    position: int  # in the order of the subject's writes
+    blob: str  # the row of the data store that holds the content
+    thread: str | None = None
+    mark: str | None = None  # of the message that an entry was made from
+    sources: tuple[str, ...] = ()  # it is destroyed with any of these
+    uses: tuple[str, ...] = ()  # placeholder and vault records that it keeps alive
+    restates: str | None = None  # the fact that it confirms or replaces
+    agrees: str | None = None  # the version of that fact which it states
+    status: Status | None = None
+    used: int = 0  # how many replies have drawn on it
+    ttl: timedelta | None = None  # its own time to live, where that is shorter than its layer's
+    renewed: datetime | None = None  # its age counts from here, if it was restored or refreshed
+    hidden: datetime | None = None  # when it was deleted logically
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class FactAttributes:
+    """What a statement is, beyond its text."""
+
+    by_agent: bool = False
+    retires: bool = False
+    until: datetime | None = None
+    quote: Redacted | None = None  # the words of its source, where the text rewords them
+
+    def dump(self) -> list[Any]:
+        return [self.by_agent, self.retires, self.until and self.until.isoformat(), self.quote and self.quote.dump()]
+
+    @classmethod
+    def load(cls, dumped: Sequence[Any]) -> "FactAttributes":
+        by_agent, retires, until, quote = dumped
+        return cls(
+            by_agent=by_agent,
+            retires=retires,
+            until=until and datetime.fromisoformat(until),
+            quote=quote and Redacted._load(quote),
+        )
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Content:
+    """What is sealed under a record's own key."""
+
+    text: Redacted
+    kind: str = ""  # an entry's speaker, a fact's kind, or what a summary spans
+    thread: str | None = field(default=None, repr=False)
+    scope: str | None = None
+    saw: tuple[str, ...] = ()  # the records that were in the prompt of an assistant's entry
+    missed: tuple[str, ...] = ()  # optional detectors that failed
+    digests: tuple[str, ...] = ()  # of a placeholder's value and its parts, or of an item's namespace and key
+    times: tuple[str, ...] = ()  # when an item was created and last updated
+    value: str = field(default="", repr=False)  # only in the vault
+    attributes: FactAttributes = FactAttributes()
+
+    @property
+    def placeholder(self) -> Placeholder:
+        """What a placeholder or vault record is about."""
+        return self.text.placeholders[0]
+
+    def dump(self) -> bytes:
+        filled = {name: value for name in self.__slots__ if (value := getattr(self, name))} | {"text": self.text.dump()}
+        if filled.pop("attributes") != FactAttributes():
+            filled[_ATTRIBUTES] = self.attributes.dump()
+        text = json.dumps(filled, ensure_ascii=False, separators=(",", ":"))
+        return text.encode(errors="surrogatepass")
+
+    @classmethod
+    def load(cls, dumped: bytes) -> "Content":
+        filled: dict[str, Any] = json.loads(dumped)
+        text = Redacted._load(filled.pop("text"))
+        rest: dict[str, Any] = {name: tuple(v) if isinstance(v, list) else v for name, v in filled.items()}
+        if _ATTRIBUTES in rest:
+            rest["attributes"] = FactAttributes.load(rest.pop(_ATTRIBUTES))
+        return cls(text=text, **rest)
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    header: Header
+    content: Content
+
+    @property
+    def id(self) -> str:
+        return self.header.id
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        return self.header.at, self.header.position

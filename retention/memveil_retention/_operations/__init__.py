@@ -1,0 +1,1 @@
+"""Work on a whole store: expiry, rotation, backup, restore and counts."""

@@ -1,0 +1,198 @@
+"""One subject's records, opened, in memory only."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
+
+from memveil_retention._keys.cipher import Key, Unreadable
+from memveil_retention._model.lineage import Lineage
+from memveil_retention._model.policy import NO_EXPIRY, Retention
+from memveil_retention._model.record import Header, Layer, Record
+from memveil_retention._model.subject import Sealed, Subject
+from memveil_retention._records.masked_values import MaskedValues
+
+if TYPE_CHECKING:
+    from memveil_retention._tables.data_store import DataStore
+    from memveil_retention._tables.key_store import SubjectRows
+
+_FOR_PROMPTS = ("journal", "fact", "summary", "document", "card")
+
+log = logging.getLogger("memveil")
+
+
+class Index(Protocol):
+    """Something derived from a cache's records, which the cache keeps up to date."""
+
+    @property
+    def size(self) -> int:
+        """Its bytes, by an estimate that errs high."""
+
+    def add(self, record: Record) -> None:
+        """A statement comes again whenever its header changes."""
+
+    def remove(self, record: Record) -> None: ...
+
+
+IndexT = TypeVar("IndexT", bound=Index)
+
+
+class Delta(NamedTuple):
+    subject: Subject
+    gone: set[str]
+    forgotten: dict[str, int]
+    changed: list[Sealed]
+
+
+class RecordCache:
+    """Use it only while `Store` lends it, which is when it is locked and as fresh as the key store."""
+
+    def __init__(self, subject: Subject, retention: Retention, clock: Callable[[], datetime]) -> None:
+        self.subject = subject
+        self.lock = threading.RLock()
+        self._for_everyone = retention
+        self.retention = retention
+        self._clock = clock
+        self.now = clock()
+        self.reset()
+
+    def reset(self) -> None:
+        """Empty the cache, so that the next refresh reads everything."""
+        self.lineage = Lineage()
+        self.records: dict[str, Record] = {}  # the expired too: ask `is_live`
+        self.keys: dict[str, Key] = {}  # a record's own, which also seals its vectors
+        self.values = MaskedValues(self.subject)
+        self.marks: dict[str, str] = {}  # a message's, to the id of its entry
+        self.forgotten: dict[str, int] = {}  # a message's or thread's mark, to the version that forgot it
+        self.last_position = 0
+        self._size = 0
+        self._version = self._deletions = 0
+        self._sizes: dict[str, int] = {}
+        self._indexes: dict[object, Index] = {}
+
+    @property
+    def size(self) -> int:
+        return self._size + sum(index.size for index in list(self._indexes.values()))
+
+    def expires(self, header: Header) -> datetime | None:
+        """When a record is hidden by its age. Not for a vault value, which lasts while it is needed."""
+        keep = self.retention.of(header.layer).at_most(keep=header.ttl).keep
+        try:
+            return None if keep is None else (header.renewed or header.at) + keep
+        except OverflowError:
+            return None
+
+    def is_live(self, record: Record) -> bool:
+        return not self.is_hidden(record.header)
+
+    def still_has(self, records: Iterable[Record]) -> bool:
+        """Whether records that were read earlier are all live, and none was revised."""
+        held = ((self.records.get(then.id), then) for then in records)
+        return all(now and now.header.blob == then.header.blob and self.is_live(now) for now, then in held)
+
+    def is_hidden(self, header: Header) -> bool:
+        return self.lineage.is_hidden(header, self.retention, self.now)
+
+    def is_in_grace(self, header: Header) -> bool:
+        return self.is_hidden(header) and not self.lineage.is_overdue(header, self.retention, self.now)
+
+    def shows(self, record: Record, scope: str | None) -> bool:
+        """Whether an agent may read a record: it has not expired, and is the agent's own or unscoped."""
+        return record.content.scope in (None, scope) and self.is_live(record)
+
+    def readable(self, ids: Iterable[str], scope: str | None) -> list[Record]:
+        """Ids grant nothing: only this subject's own records are found, and only those that a prompt may hold."""
+        records = (self.records.get(id_) for id_ in ids)
+        return [r for r in records if r and r.header.layer in _FOR_PROMPTS and self.shows(r, scope)]
+
+    def live(self, layer: Layer) -> Iterator[Record]:
+        """A layer's unexpired records of every scope, oldest first."""
+        records = (record for record in self.records.values() if record.header.layer == layer)
+        return filter(self.is_live, sorted(records, key=lambda record: record.order))
+
+    def shown(self, layer: Layer, scope: str | None) -> Iterator[Record]:
+        """Those of them that an agent may read."""
+        return (record for record in self.live(layer) if record.content.scope in (None, scope))
+
+    def index(self, make: Callable[[], IndexT]) -> IndexT:
+        """The cache's one index of a class, built on first use."""
+        if make not in self._indexes:
+            index = make()
+            for record in sorted(self.records.values(), key=lambda record: record.header.position):
+                index.add(record)
+            self._indexes[make] = index
+        return cast(IndexT, self._indexes[make])
+
+    def tick(self) -> None:
+        self.now = self._clock()
+
+    def is_behind(self, subject: Subject) -> bool:
+        return subject.version > self._version
+
+    def delta(self, subject: Subject, rows: SubjectRows) -> Delta:
+        """What changed in the key store since the cache's version. This is the part that holds up writers."""
+        deleted = subject.deletions != self._deletions or subject.version <= self._version
+        gone = self.lineage.headers.keys() - rows.ids() if deleted else set()
+        return Delta(
+            subject, gone, rows.forgotten_since(self._version) if deleted else {}, rows.changed_since(self._version)
+        )
+
+    def catch_up(self, delta: Delta, data: DataStore) -> None:
+        self.subject = subject = delta.subject
+        retention = NO_EXPIRY if subject.on_hold else self._for_everyone.within(subject.limits)
+        self.retention = self.retention if retention == self.retention else retention
+        self.forgotten |= delta.forgotten
+        for id_ in delta.gone:
+            self._remove(id_)
+        changed = sorted((s for s in delta.changed if not self._amend(s.header)), key=lambda s: s.header.position)
+        wanted = [sealed.header.blob for sealed in changed if not sealed.blob]
+        blobs = data.fetch(subject.id, wanted) if wanted else {}
+        if unreadable := sorted(
+            s.header.id for s in changed if not self._add(s, s.blob or blobs.get(s.header.blob, b""))
+        ):
+            log.warning("memveil: these records are altered, lost or just deleted, and are left out: %s", unreadable)
+        self._version, self._deletions = subject.version, subject.deletions
+
+    def _amend(self, header: Header) -> bool:
+        """Take a statement's new header, where its content is the same."""
+        old = self.records.get(header.id)
+        if not old or old.header.blob != header.blob or header.layer != "fact":
+            return False
+        self.lineage.add(header)
+        self.records[header.id] = record = Record(header, old.content)
+        for index in self._indexes.values():
+            index.add(record)
+        return True
+
+    def _add(self, sealed: Sealed, blob: bytes) -> bool:
+        header = sealed.header
+        self._remove(header.id)
+        self.lineage.add(header)
+        self.last_position = max(self.last_position, header.position)
+        if header.mark:
+            self.marks[header.mark] = header.id
+        try:
+            content, self.keys[header.id] = self.subject.open(header, sealed.key, blob)
+        except Unreadable:
+            return False
+        self.records[header.id] = record = Record(header, content)
+        self._sizes[header.id] = 1600 + 3 * len(blob)  # with its objects; benchmarks/cache.py checks the estimate
+        self._size += self._sizes[header.id]
+        self.values.add(record)
+        for index in self._indexes.values():
+            index.add(record)
+        return True
+
+    def _remove(self, id_: str) -> None:
+        if (header := self.lineage.headers.get(id_)) and header.mark:
+            self.marks.pop(header.mark, None)
+        self.lineage.remove(id_)
+        if record := self.records.pop(id_, None):
+            self._size -= self._sizes.pop(id_)
+            del self.keys[id_]
+            self.values.remove(record)
+            for index in self._indexes.values():
+                index.remove(record)

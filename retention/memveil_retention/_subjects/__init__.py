@@ -1,0 +1,1 @@
+"""From a user id to a subject and its keys, with its consent and its audit log."""
