@@ -18,7 +18,7 @@ from langgraph.store.memory import InMemoryStore
 from langgraph.store.sqlite import SqliteStore
 
 from memveil import Redactor
-from memveil._recall.embedding import Embedding
+from memveil._models.embedding import Embedding
 from memveil_redaction._engine import Engine
 from memveil_redaction._languages.lexicon import LEXICON
 from scratch import scratch_memory

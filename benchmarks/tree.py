@@ -10,7 +10,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from memveil._recall.tokens import tokens
+from memveil._text.tokens import tokens
 from scratch import scratch_memory
 
 BROAD = [
@@ -43,8 +43,8 @@ def quoted(user, question, limit):
 
 def measure(name, user):
     broad = [len({row["topic"] for row in quoted(user, question, 50)}) / len(BY_TOPIC) for question in BROAD]
-    normalise_punctuation = [row in quoted(user, row["question"], 5) for row in ROWS]
-    print(f"| {name} | {statistics.mean(broad):.2f} | {statistics.mean(normalise_punctuation):.2f} |", flush=True)
+    narrow = [row in quoted(user, row["question"], 5) for row in ROWS]
+    print(f"| {name} | {statistics.mean(broad):.2f} | {statistics.mean(narrow):.2f} |", flush=True)
 
 
 print(

@@ -16,7 +16,7 @@ from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 
 from memveil import Memory, MemoryState, Redactor
-from memveil._recall.reader import Recall
+from memveil._recall.recall import Recall
 from memveil_redaction._engine import Engine
 
 TURNS = 300

@@ -3,8 +3,8 @@
 from memveil._graph.guard import UnfinishedCall
 from memveil._graph.privacy_warnings import PrivacyWarning
 from memveil._graph.state import MemoryState
-from memveil._journal.messages import relayed
 from memveil._memory import Memory
+from memveil._records.messages import relayed
 from memveil._results import (
     BlockLine,
     Card,

@@ -18,19 +18,18 @@ from memveil._arguments import identifier
 from memveil._graph import internals
 from memveil._graph.conversation import Conversation
 from memveil._graph.guard import Guard, UnfinishedCall
-from memveil._graph.requests import asks_to_erase, erase_if_confirmed
+from memveil._graph.requests import erase_if_confirmed, wants_erasure
 from memveil._graph.runs import Runs
 from memveil._graph.state import ids_in, messages_in
 from memveil._graph.veil import Answer, Veil
-from memveil._noting import as_noted
-from memveil._requests.deletion import Deletion
 from memveil._results import MemoryBlock
+from memveil._services.forgetting.deletion import Deletion
+from memveil._services.noting import as_noted
 from memveil._settings import Check, Handling, Retry, Settings, Throttle
 from memveil._team import Team
 from memveil._user import User
 from memveil_redaction import InputError, Ollama, Redactor
-from memveil_redaction._redactor import engine_of
-from memveil_redaction._runtime import RERANKING_MODEL
+from memveil_redaction._interface.redacting import RERANKING_MODEL, engine_of
 from memveil_retention import AuditEvent, Job, KeyService, Retention, StoreError, Verification
 
 if TYPE_CHECKING:
@@ -115,12 +114,14 @@ class Memory:
         # SQLAlchemy and NumPy are slow to import.
         from memveil._graph.checkpoints.savers import Savers
         from memveil._graph.nodes import Nodes
-        from memveil._llm import Llm
-        from memveil._recall.embedding import Embedding
-        from memveil._worker import Worker
-        from memveil_retention._store import Store
+        from memveil._models.embedding import Embedding
+        from memveil._models.llm import Llm
+        from memveil._services.worker import Worker
+        from memveil._understanding.choosing import reader_for
+        from memveil_retention._interface.store import Store
 
         internals.check()
+        llm = None if model is None else Llm(model)
         self._settings = Settings(
             redactor=engine_of(Redactor() if redactor is None else redactor),
             scope=scope,
@@ -136,12 +137,20 @@ class Memory:
             tree=tree,
             cards=tuple(cards) if isinstance(cards, Iterable) else (cards,),
             checks=tuple(checks) if isinstance(checks, Iterable) else (checks,),
-            llm=None if model is None else Llm(model),
+            llm=llm,
+            reader=reader_for(llm),
             embedding=None if embedder is False else Embedding(embedder),
             reranker=RERANKING_MODEL if reranker is True else os.fspath(reranker) if reranker else None,
         )
         self._store = Store(
-            location, key=key, keystore=keystore, ledger=ledger, retention=retention, opt_in=opt_in, clock=clock
+            location,
+            key=key,
+            keystore=keystore,
+            ledger=ledger,
+            retention=retention,
+            opt_in=opt_in,
+            clock=clock,
+            read_traits=self._settings.reader.traits,
         )
         self._note_settings(opt_in=opt_in)
         self._worker = Worker(self._store, self._settings, active=background)
@@ -179,17 +188,19 @@ class Memory:
 
     def explain(self, state: Any) -> MemoryBlock:
         """In a node: this turn's block, and why each line is there."""
-        return self._nodes.blocks(self._conversation.as_given(state), ids_in(state))[0]
+        return self._nodes.explain(self._conversation.as_given(state), ids_in(state))
 
     def wants_erasure(self, state: Any) -> bool:
         """A router: whether the user's own words in this turn ask to delete everything."""
-        return asks_to_erase(self._conversation.whole(state))
+        return wants_erasure(self._settings.reader, self._conversation.whole(state))
 
     def erase_on_request(self, state: Any) -> dict[str, Any]:
         """A node that confirms such a request through `interrupt`, erases, and answers with the receipt."""
         if not self.wants_erasure(state):
             return {}
-        told, receipt = erase_if_confirmed(self._store, self._runs, self._conversation.whole(state))
+        told, receipt = erase_if_confirmed(
+            self._store, self._settings.reader, self._runs, self._conversation.whole(state)
+        )
         reply = AIMessage(told, response_metadata={"receipt": receipt.to_dict()} if receipt else {})
         return {self._settings.messages_key: [reply], "memory_erased": receipt is not None}
 
@@ -247,7 +258,7 @@ class Memory:
 
     def sweep(self, *, dry_run: bool = False) -> dict[str, int]:
         """Purge for good what is past its grace, and return the counts by layer. It also runs by itself."""
-        from memveil_retention._operations.sweep import sweep
+        from memveil_retention._interface.operations import sweep
 
         return dict(sum(sweep(self._store, dry_run=dry_run), Counter[str]()))
 
@@ -286,13 +297,13 @@ class Memory:
 
         Once the old key is destroyed, no earlier copy of either store reveals what was deleted before.
         """
-        from memveil_retention._operations.rotation import rotate
+        from memveil_retention._interface.operations import rotate
 
         rotate(self._store, key)
 
     def backup(self, *, data: str | os.PathLike[str], keys: str | os.PathLike[str]) -> None:
         """Copy the live data store and key store, each to a folder of its own."""
-        from memveil_retention._operations.backup import back_up
+        from memveil_retention._interface.operations import back_up
 
         back_up(self._store, data, keys)
 
@@ -311,7 +322,7 @@ class Memory:
 
         Each place is a folder or a URL. Without a whole ledger it refuses, unless forced.
         """
-        from memveil_retention._operations.backup import restore
+        from memveil_retention._interface.operations import restore
 
         restore(location, data, keys, key=key, keystore=keystore, ledger=ledger, force=force)
 
@@ -333,7 +344,7 @@ class Memory:
         return User(self._store, settings, self._worker, self._savers, identifier(user_id, "user"))
 
     def _note_settings(self, *, opt_in: bool) -> None:
-        from memveil_retention._tables.noted import note_settings
+        from memveil_retention._interface.operations import note_settings
 
         chosen = {"retention": self._store.retention._dump(), "opt_in": opt_in} | as_noted(self._settings)
         note_settings(self._store.keys, chosen)

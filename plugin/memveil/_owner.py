@@ -10,19 +10,18 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
 from memveil._arguments import identifier, is_a_span, strings
-from memveil._documents import library
-from memveil._requests.deletion import Deletion
+from memveil._records.documents import described_on, read
 from memveil._results import Hit, StoredDocument
+from memveil._services.forgetting.deletion import Deletion
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_retention._model.subject import Subject
-from memveil_retention._records.cache import RecordCache
+from memveil_retention._interface.records import RecordCache, Subject
 
 if TYPE_CHECKING:
     from memveil._graph.checkpoints.savers import Savers
-    from memveil._recall.reader import Recall
-    from memveil._worker import Worker
-    from memveil_retention._store import Store
+    from memveil._recall.recall import Recall
+    from memveil._services.worker import Worker
+    from memveil_retention._interface.store import Store
 
 
 class MemoryOwner(ABC):
@@ -63,7 +62,7 @@ class MemoryOwner(ABC):
     def documents(self) -> list[StoredDocument]:
         """Each with its one-line abstract, the most recently added last."""
         with self._cache() as cache:
-            found = library.described_on(cache, self._settings.scope) if cache else []
+            found = described_on(cache, self._settings.scope) if cache else []
         return [*map(self._marked, found)]
 
     def read_document(self, document_id: str, depth: Literal["abstract", "overview", "full"] = "full") -> str:
@@ -71,7 +70,7 @@ class MemoryOwner(ABC):
         if depth not in ("abstract", "overview", "full"):
             raise InputError("depth= takes one of: abstract, overview, full.")
         with self._cache() as cache:
-            text = library.read(cache, self._settings.scope, document_id, depth) if cache else None
+            text = read(cache, self._settings.scope, document_id, depth) if cache else None
         if text is None:
             raise InputError("There is no such document. Pass the .id of one of documents().")
         return self._tagged(text)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
-from memveil_retention._model.record import Record
+from memveil_retention._interface.records import Record
 
 Value = TypeVar("Value")
 

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 from pydantic import BaseModel
 
-from memveil._facts.reading import TAGS, plain, tags_of
+from memveil._understanding.protocols import TAGS, Reader
 from memveil_redaction import InputError
-from memveil_redaction._engine import Engine
+from memveil_redaction._interface.redacting import Engine
 
 if TYPE_CHECKING:
-    from memveil._llm import Llm
-    from memveil._recall.embedding import Embedding
+    from memveil._models.embedding import Embedding
+    from memveil._models.llm import Llm
 
 LEAST_BUDGET = 300
 
@@ -55,6 +55,7 @@ class Settings:
     sensitive: Handling | Mapping[str, Handling]
     window: int | None
     llm: "Llm | None"
+    reader: Reader
     embedding: "Embedding | None"
     reranker: str | None
     links: bool
@@ -94,5 +95,5 @@ class Settings:
         if self.sensitive == "keep":
             return "keep"
         chosen = self.sensitive
-        ways = [chosen.get(tag, "keep") if isinstance(chosen, Mapping) else chosen for tag in tags_of(plain(text))]
+        ways = [chosen.get(tag, "keep") if isinstance(chosen, Mapping) else chosen for tag in self.reader.tags(text)]
         return max(ways, key=get_args(Handling).index, default="keep")

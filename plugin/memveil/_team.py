@@ -12,26 +12,23 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from memveil._arguments import check_moment, identifier
-from memveil._facts import curate
-from memveil._facts.index import FactIndex, current_facts, pending_facts
-from memveil._facts.writing import write_fact
-from memveil._languages import CUES
 from memveil._owner import MemoryOwner
-from memveil._requests.deletion import Selection
-from memveil._requests.export import export
-from memveil._requests.mentions import Mention
+from memveil._records.facts.index import FactIndex, current_facts, pending_facts
 from memveil._results import Fact, StoredDocument, TeamChange
-from memveil._teams import log as team_log
+from memveil._services import curating, team_log
+from memveil._services.export import export
+from memveil._services.forgetting.deletion import Selection
+from memveil._services.statements import write_fact
+from memveil._text.mentions import Mention
+from memveil._understanding.protocols import Signal
 from memveil._user import User
 from memveil_redaction import InputError
 from memveil_retention import Receipt, StoreError
-from memveil_retention._errors import Erased
-from memveil_retention._model.record import FactAttributes, Record
-from memveil_retention._model.subject import Subject
+from memveil_retention._interface.records import Erased, FactAttributes, Record, Subject
 
 if TYPE_CHECKING:
-    from memveil._recall.reader import Recall
-    from memveil_retention._records.transaction import Transaction
+    from memveil._recall.recall import Recall
+    from memveil_retention._interface.store import Transaction
 
 _TAG = "TEAM_"
 
@@ -83,8 +80,10 @@ class Team(MemoryOwner):
     def approve(self, fact_id: str, *, by: Member, why: str = "") -> None:
         """A writer lets a proposal in."""
         with self._writing("approve", by, why) as (team, log), self._store.transaction(team, "confirm") as transaction:
-            curate.confirm(transaction, fact := curate.known_fact(transaction.cache, fact_id, self._settings.scope))
-            if fact.holds.record.header.status == "pending" and not _is_about_its_writer(fact.text.text):
+            curating.confirm(transaction, fact := curating.known_fact(transaction.cache, fact_id, self._settings.scope))
+            if fact.holds.record.header.status == "pending" and not self._settings.reader.shows(
+                fact.text.text, Signal.ABOUT_ITS_WRITER
+            ):
                 transaction.update_headers(
                     [fact.holds.id], restates=None, agrees=None
                 )  # from now on it merges like any other
@@ -100,7 +99,7 @@ class Team(MemoryOwner):
         context: bool = False,
     ) -> StoredDocument:
         """As `User.add_document`. `by` must be a writer; without it, the app itself adds it."""
-        from memveil._documents import adding
+        from memveil._services.documents import adding
 
         if by is None:
             self._store.teams.find_or_create(self._id)
@@ -174,7 +173,7 @@ class Team(MemoryOwner):
         return self._store.teams.find(self._id)
 
     def _recall(self, subject: Subject) -> Recall:
-        from memveil._recall.reader import Recall, Source
+        from memveil._recall.recall import Recall, Source
 
         return Recall(self._store, self._settings, Source(subject, self._id, _TAG))
 
@@ -202,9 +201,9 @@ class Team(MemoryOwner):
             options: dict[str, Any] = {
                 "pending": action == "propose",
                 # Rejecting a proposal must leave a like fact standing, and one member's "my" is not another's.
-                "apart": action == "propose" or _is_about_its_writer(str(text)),
+                "apart": action == "propose" or self._settings.reader.shows(str(text), Signal.ABOUT_ITS_WRITER),
                 "replacing": replaces,
-                "particulars": FactAttributes(until=until),
+                "attributes": FactAttributes(until=until),
                 "also": log,
             }
             statement = write_fact(self._store, self._settings, team, text, **options)
@@ -252,10 +251,6 @@ class Team(MemoryOwner):
         members = [each.member for each in self._store.teams.members(team)] if team and doomed else []
         (forget := partial(self._deletion.forget_replies, members, doomed))()
         return forget
-
-
-def _is_about_its_writer(text: str) -> bool:
-    return bool(CUES.cue("about_the_writer").search(text))
 
 
 def _id_of(user: Member) -> str:

@@ -12,31 +12,25 @@ from typing import TYPE_CHECKING, Any, Literal
 from langchain_core.messages import MessageLikeRepresentation
 
 from memveil._arguments import check_moment, identifier, is_aware, strings
-from memveil._cards import deck
-from memveil._cards.deck import Model
-from memveil._facts import curate
-from memveil._facts.index import FactIndex, current_facts, facts_as_of, pending_facts
-from memveil._facts.merge import FactHistory
-from memveil._facts.writing import write_fact
-from memveil._journal.messages import as_messages, read
-from memveil._journal.speakers import attributed
-from memveil._journal.writing import Turn, write_turn
 from memveil._owner import MemoryOwner
-from memveil._requests import forgetting
-from memveil._requests.deletion import Selection
-from memveil._requests.export import export_user
+from memveil._records.cards import Model, cards_of, warnings
+from memveil._records.facts.history import FactHistory
+from memveil._records.facts.index import FactIndex, current_facts, facts_as_of, find_fact, pending_facts
+from memveil._records.messages import as_messages, read
+from memveil._records.speakers import attributed
 from memveil._results import Card, Consolidation, Entry, Fact, MemoryBlock, StoredDocument, Summary
+from memveil._services import curating
+from memveil._services.export import export_user
+from memveil._services.forgetting import choosing
+from memveil._services.forgetting.deletion import Selection
+from memveil._services.statements import write_fact
 from memveil_redaction import InputError
 from memveil_retention import AuditEvent, Policy, Receipt, StoreError
-from memveil_retention._errors import Erased, NotRemembered, Overtaken
-from memveil_retention._model.policy import as_limits
-from memveil_retention._model.record import FactAttributes
-from memveil_retention._model.subject import Subject
-from memveil_retention._records.gate import Origin
+from memveil_retention._interface.records import Erased, FactAttributes, NotRemembered, Overtaken, Subject, as_limits
 
 if TYPE_CHECKING:
-    from memveil._recall.reader import Recall
-    from memveil_retention._records.transaction import Transaction
+    from memveil._recall.recall import Recall
+    from memveil_retention._interface.store import Transaction
 
 _EXPORT_ATTEMPTS = 5
 
@@ -53,14 +47,14 @@ class User(MemoryOwner):
 
         A message with an id is stored once however often it is recorded, and never again once it is forgotten.
         """
+        from memveil._services.turn import Turn
+
         check_moment(at, "at")
         thread = None if thread is None else identifier(thread, "thread")
-        turn = Turn(
-            read(attributed(as_messages(messages), self._id), self._settings.tool_excerpts),
-            Origin(at or self._store.now(), thread, self._settings.scope),
-        )
+        said = read(attributed(as_messages(messages), self._id), self._settings.tool_excerpts)
         try:
-            entries = write_turn(self._store, self._settings, subject := self._store.to_remember(self._id), turn)
+            subject = self._store.to_remember(self._id)
+            entries = Turn(self._store, self._settings, subject, thread).commit(said, at=at)
         except Erased:
             return []
         self._worker.embed(subject)
@@ -85,15 +79,15 @@ class User(MemoryOwner):
 
     def pin(self, fact_id: str) -> None:
         """Keep a fact in every prompt, however many others there are."""
-        self._curate(fact_id, "pin", partial(curate.pin, on=True))
+        self._curate(fact_id, "pin", partial(curating.pin, on=True))
 
     def unpin(self, fact_id: str) -> None:
         """Let a fact give way to others again."""
-        self._curate(fact_id, "pin", partial(curate.pin, on=False))
+        self._curate(fact_id, "pin", partial(curating.pin, on=False))
 
     def confirm(self, fact_id: str) -> None:
         """The user says that a fact holds and may be kept: a pending one is let in, and its time starts anew."""
-        self._curate(fact_id, "confirm", curate.confirm)
+        self._curate(fact_id, "confirm", curating.confirm)
 
     def consolidate(self) -> Consolidation:
         """Consolidate now and to the end, whatever the throttle says.
@@ -116,7 +110,7 @@ class User(MemoryOwner):
     def history(self, fact_id: str) -> list[Fact]:
         """A fact's versions, oldest first. An old one's `until` is when it was replaced."""
         with self._cache() as cache:
-            fact = cache and curate.find_fact(cache, fact_id, self._settings.scope)
+            fact = cache and find_fact(cache, fact_id, self._settings.scope)
             return fact.history() if fact else []
 
     def entries(self, ids: Iterable[str] | None = None) -> list[Entry]:
@@ -136,8 +130,8 @@ class User(MemoryOwner):
 
         alice.profile({"food": ["allergies", "cuisine"], "work": {"role": "job or profession"}})
         """
-        from memveil._facts.likeness import Similarity
-        from memveil._facts.profile import profile
+        from memveil._models.similarity import Similarity
+        from memveil._records.facts.profile import profile
 
         with self._cache() as cache:
             facts, similarity = (
@@ -147,7 +141,7 @@ class User(MemoryOwner):
 
     def timeline(self) -> list[tuple[date, Fact]]:
         """The facts that name a date, and what the agent did, in the order of their dates."""
-        from memveil._facts.profile import timeline
+        from memveil._records.facts.profile import timeline
 
         with self._cache() as cache:
             return timeline(current_facts(cache, self._settings.scope)) if cache else []
@@ -171,7 +165,7 @@ class User(MemoryOwner):
         It is Markdown or plain text, or with the extra [documents] HTML or PDF. A str is the text itself, never a
         path. With `context`, `model=` writes a line for each passage to help it be found.
         """
-        from memveil._documents import adding
+        from memveil._services.documents import adding
 
         with self._writing() as subject:
             version = adding.prepare(self._store, self._settings, subject, document, title, context=context)
@@ -179,7 +173,7 @@ class User(MemoryOwner):
 
     def set_card(self, value: Model, *, id: str | None = None) -> Card[Model]:
         """Store a new card, or with `id` a new version of one. Its fields are redacted like any text."""
-        from memveil._cards.writing import set_card
+        from memveil._services.cards import set_card
 
         with self._writing() as subject:
             id = set_card(self._store, self._settings, subject, value, id)
@@ -191,12 +185,12 @@ class User(MemoryOwner):
     def cards(self, type_: type[Model], *, every_version: bool = False) -> list[Card[Model]]:
         """The cards of a type, oldest first, each with its `.value` as an object."""
         with self._cache() as cache:
-            return list(deck.cards_of(cache, type_, self._settings.scope, every_version=every_version)) if cache else []
+            return list(cards_of(cache, type_, self._settings.scope, every_version=every_version)) if cache else []
 
     def card_warnings(self) -> list[str]:
         """What the app's checks say of the cards as they are now. It is also in each prompt."""
         with self._cache() as cache:
-            return list(deck.warnings(cache, self._settings)) if cache else []
+            return list(warnings(cache, self._settings)) if cache else []
 
     def export(self, *, unmask_threads: bool = False) -> dict[str, list[dict[str, Any]]]:
         """All that is readable about the user, by layer and from every scope, ready for `json.dumps`.
@@ -238,7 +232,7 @@ class User(MemoryOwner):
         with suppress(Erased):
             if subject := self._subject():
                 with self._store.transaction(subject, "restore") as transaction:
-                    forgetting.restore(transaction, record_id, None if thread is None else identifier(thread, "thread"))
+                    choosing.restore(transaction, record_id, None if thread is None else identifier(thread, "thread"))
                 return dict(transaction.counts)
         return {}
 
@@ -294,7 +288,7 @@ class User(MemoryOwner):
         return self._store.find(self._id)
 
     def _recall(self, subject: Subject) -> Recall:
-        from memveil._recall.reader import Recall, Source
+        from memveil._recall.recall import Recall, Source
 
         return Recall(self._store, self._settings, Source(subject))
 
@@ -320,5 +314,5 @@ class User(MemoryOwner):
         with suppress(Erased):
             if subject := self._subject():
                 with self._store.transaction(subject, event) as transaction:
-                    return act(transaction, curate.known_fact(transaction.cache, fact_id, self._settings.scope))
-        raise InputError(curate.NO_SUCH_FACT)
+                    return act(transaction, curating.known_fact(transaction.cache, fact_id, self._settings.scope))
+        raise InputError(curating.NO_SUCH_FACT)

@@ -64,7 +64,7 @@ class Redactor:
             chosen.append(Values("deny-list", denied))
         if entity_model is not None:
             chosen.append(Entities(entity_model))
-        if llm := _as_ollama(os.environ.get("MEMVEIL_OLLAMA", "") if ollama is None else ollama):
+        if llm := as_ollama(os.environ.get("MEMVEIL_OLLAMA", "") if ollama is None else ollama):
             chosen.append(llm)
         types = {type_ for detector in chosen for type_ in detector.types}
         self._engine = Engine(
@@ -101,7 +101,7 @@ def _as_detector(given: "Detector | EntityRecognizer") -> Detector:
     return given
 
 
-def _as_ollama(given: Ollama | str | bool) -> Ollama | None:
+def as_ollama(given: Ollama | str | bool) -> Ollama | None:
     if isinstance(given, Ollama):
         return given
     if str(given).lower() in ("", "0", "false"):

@@ -12,6 +12,7 @@ from memveil_retention._deletion.receipts import Receipts
 from memveil_retention._jobs import Jobs
 from memveil_retention._keys.master_key import GivenKey, KeySource
 from memveil_retention._model.policy import Retention
+from memveil_retention._model.record import ReadTraits
 from memveil_retention._purging.ledgers import Ledgers
 from memveil_retention._purging.purger import Purger
 from memveil_retention._records.store import RecordStore
@@ -36,6 +37,7 @@ class Store(RecordStore):
         retention: Retention | Location | None = None,
         opt_in: bool = False,
         clock: Callable[[], datetime] | None = None,
+        read_traits: ReadTraits | None = None,
     ) -> None:
         if not isinstance(retention, Retention | str | os.PathLike | None):
             raise InputError("retention= takes a Retention, or the path of a TOML file.")
@@ -44,7 +46,9 @@ class Store(RecordStore):
         with ExitStack() as on_failure:
             on_failure.callback(keys.close)
             on_failure.callback(blobs.close)
-            super().__init__(keys, blobs, KeySource(key), policies or Retention(), clock, opt_in=opt_in)
+            super().__init__(
+                keys, blobs, KeySource(key), policies or Retention(), clock, opt_in=opt_in, read_traits=read_traits
+            )
             path = None if ledger is None else path_at(ledger)
             self.ledgers = None if isinstance(location, WorkingCopy) else Ledgers(keys, self.keyring.store, path)
             self.purger = Purger(keys, self.data, self.ledgers)

@@ -24,10 +24,9 @@ _STANDS = select(threads.c.id).where(threads.c.id == bindparam("wanted"))
 class Thread:
     """`id` is random, and is all that a saver learns. `name` is the app's id for it."""
 
-    store: str
     id: str
     name: str = field(repr=False)
-    subject: str
+    owner: Subject
     kind: str
     key: Key
     used: datetime
@@ -45,7 +44,7 @@ class Thread:
         return self.key.open(sealed, self._bound_to(place))
 
     def _bound_to(self, place: str) -> bytes:
-        return binding(self.store, self.first_subject or self.subject, self.id, "thread", place)
+        return binding(self.owner.store, self.first_subject or self.owner.id, self.id, "thread", place)
 
 
 class Threads:
@@ -89,13 +88,13 @@ class Threads:
             if (made := self._find(connection, name)) and made.id != id_:  # another user's process was first
                 return made
             store.audit.append(connection, "write", current, {"thread": 1})
-        return Thread(subject.store, id_, name, subject.id, kind, key, now, expired=False)
+        return Thread(id_, name, current, kind, key, now, expired=False)
 
     def hand_over(self, thread: Thread, heir: Subject) -> None:
         """Make a key owner's thread a user's, unless it has just passed to someone else."""
         store, place = self._store, heir.place(thread.id, "thread")
         with store.keys.write() as connection:
-            owner, current = (store.keyring.get(connection, id_) for id_ in (thread.subject, heir.id))
+            owner, current = (store.keyring.get(connection, id_) for id_ in (thread.owner.id, heir.id))
             if owner and current:
                 passed = {
                     "subject": heir.id,
@@ -116,15 +115,14 @@ class Threads:
 
     def destroy(self, thread: Thread) -> None:
         """Destroy a thread's key, and clear its checkpoints. Its journal entries stay."""
-        owner = self._store.get(thread.subject)
-        with self._store.keys.write(owner.digest if owner else None) as connection:
-            subject = self._store.keyring.get(connection, thread.subject)
+        with self._store.keys.write(thread.owner.digest) as connection:
+            subject = self._store.keyring.get(connection, thread.owner.id)
             if subject and connection.scalar(_STANDS, {"wanted": thread.id}):
                 if subject.on_hold:
                     raise OnHold
                 SubjectRows(connection, subject).destroy_threads([subject.thread_mark(thread.name)])
                 self._store.audit.append(connection, "forget", subject, {"thread": 1})
-        self._purger.run(thread.subject)
+        self._purger.run(thread.owner.id)
 
     def make_way(self, thread: Thread) -> None:
         """Free the name of a thread that has ended. Under a legal hold it is kept, nameless."""
@@ -153,10 +151,9 @@ class Threads:
         retention = NO_EXPIRY if subject.on_hold else self._store.retention.within(subject.limits)
         expired = thread_is_past(Policy.hides, row, retention.thread, self._store.now())
         return Thread(
-            subject.store,
             row.id,
             name,
-            subject.id,
+            subject,
             row.kind,
             key,
             moment(row.used),

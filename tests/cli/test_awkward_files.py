@@ -8,7 +8,7 @@ import uuid
 import pytest
 from langgraph.store.sqlite import SqliteStore
 
-from memveil._files.decoding import pieces
+from memveil._text.decoding import pieces
 from support import cli
 
 KEY = "-----BEGIN RSA PRIVATE KEY-----\nMIIEhunter2AAKCAQE\nhunter2Zm9vYmFyYmF6cXV4\n-----END RSA PRIVATE KEY-----"
@@ -74,17 +74,49 @@ def test_an_open_quotation_mark_is_an_error(last):
     assert ("never ends" in result.stderr, result.stdout) == (True, "")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "gb18030", "utf-8"])
-@pytest.mark.parametrize("text", ["我叫王小明，住在北京市朝阳区。", "一个人的电话", "我們的電話號碼", "Mail kim\n"])
+CHINESE = "我的密码是 abc123，请记住。\n我住在北京市朝阳区建国路88号。\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((CHINESE, each) for each in ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be", "gb18030", "utf-8"]),
+        *(("Mail kim\n", each) for each in ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]),
+        ("會議改到星期三下午，請帶著上個月的報表。\n", "big5"),
+        ("会議は水曜日の午後に変わりました。先月の資料を持ってきてください。\n", "shift_jis"),
+        ("会議は水曜日の午後に変わりました。先月の資料を持ってきてください。\n", "euc_jp"),
+        ("회의가 수요일 오후로 바뀌었습니다. 지난달 자료를 가져오세요.\n", "euc_kr"),
+        ("Встречу перенесли на среду, возьмите отчёт за прошлый месяц.\n", "cp1251"),
+        ("Das Treffen wurde auf Mittwoch verlegt. Schöne Grüße!\n", "cp1252"),
+    ],
+)
 def test_an_encoding_is_known_with_no_mark(text, encoding):
-    assert "".join(pieces(io.BytesIO(text.encode(encoding)), "it")) == text
+    for whole in (text, "ok\n" * 100_000 + text):
+        assert "".join(pieces(io.BytesIO(whole.encode(encoding)), "it")) == whole
 
 
-@pytest.mark.parametrize("between", [b"", b"ok\n" * 30_000], ids=["near", "far"])
-def test_a_character_that_was_cut_short_does_not_change_the_encoding(between):
-    mail, cut = "mail josé@example.com\n".encode(), b"cut \xe4\xbc\n"
-    for given in (mail + between + cut, cut + between + mail):
-        assert "mail josé@example.com" in "".join(pieces(io.BytesIO(given), "it"))
+def test_a_password_in_big5_is_destroyed():
+    assert redact("請登入系統查看報表，密碼是 hunter2x，用完記得登出。".encode("big5")).stdout.count("[SECRET]") == 1
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        "mail josé@example.com\n".encode() + b"cut \xe4\xbc\n",
+        b"cut \xe4\xbc\n" + b"ok\n" * 100_000 + "mail josé@example.com\n".encode(),
+        CHINESE.encode() + CHINESE.encode("gb18030"),
+        "一个人的电话".encode("utf-16-le"),
+        "我們的電話號碼".encode("gb18030"),
+    ],
+    ids=["damaged", "damaged far away", "mixed", "short and wide", "short"],
+)
+def test_a_file_whose_encoding_is_in_doubt_is_refused_and_never_garbled(given):
+    result = redact(given, status=2)
+    assert ("--encoding" in result.stderr, result.stdout) == (True, "")
+
+
+def test_an_encoding_can_be_named():
+    assert redact("一个人的电话".encode("utf-16-le"), "--encoding", "utf-16-le").stdout == "一个人的电话"
 
 
 CSV = base64.b64encode(b"mail\nkim@example.com\n").decode()

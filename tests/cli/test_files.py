@@ -22,10 +22,10 @@ from markdown_it import MarkdownIt
 
 from memveil import Redactor
 from memveil._files import sources
-from memveil._files.decoding import pieces
 from memveil._files.exporting import as_markdown
 from memveil._files.json_stream import tokens
 from memveil._files.redacting import Redacting
+from memveil._text.decoding import pieces
 from support import cli, config, query, user_says
 
 TEXT = "Ingrid Halvorsen 的电话是13812345678。\nMail kim@example.com, café.\n\nAgain kim@example.com\n"

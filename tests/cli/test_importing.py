@@ -42,6 +42,8 @@ def notes(tmp_path, name, text):
         ("- Dislikes:\n  - cilantro\n- Sails", ["Dislikes: cilantro", "Sails"]),
         ("- Has a dog\n  - old", ["Has a dog", "Has a dog: old"]),
         ("Dislikes:\n- cilantro\n\nSails.\n- Rows", ["Dislikes: cilantro", "Sails.", "Rows"]),
+        ("-\u00a0Likes tea\n-\u00a0Sails\n1.\u3000Rows", ["Likes tea", "Sails", "Rows"]),
+        ("- Likes tea\n-\u00a0Sails", ["Likes tea", "Sails"]),
         ("**Allergies**\n- nuts", ["Allergies: nuts"]),
         ("Dislikes:\ncilantro\nolives\n\nSails", ["Dislikes: cilantro", "Dislikes: olives", "Sails"]),
         ("| Food | Verdict |\n|---|---|\n| tea | good |", ["Food: tea; Verdict: good"]),
@@ -171,3 +173,9 @@ def test_nothing_is_imported_without_the_apps_own_detectors(open_memory, run):
     memory = open_memory(redactor=Redactor(patterns={"BADGE": r"BDG-\d+"}))
     assert "--app" in run("MEMORY.md", "- My badge is BDG-9983", status=2).output
     assert not facts(memory.user("bob"))
+
+
+def test_import_takes_an_encoding(run, memory, tmp_path):
+    (tmp_path / "MEMORY.md").write_bytes("- Lubi żółty ser".encode("cp1250"))
+    cli("import", "ann", tmp_path / "MEMORY.md", "--encoding", "cp1250")
+    assert "żółty" in memory.user("ann").facts()[0].text

@@ -4,7 +4,8 @@ from langchain.agents import create_agent
 from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, ToolMessage
 
 from memveil._graph.window import windowed
-from memveil._recall.tokens import tokens
+from memveil._text.tokens import tokens
+from memveil._understanding.choosing import reader_for
 from support import Agent, Scripted, calling, config
 
 
@@ -57,7 +58,7 @@ def test_a_call_is_never_parted_from_its_result(steps):
         results = {m.tool_call_id for m in among if m.type == "tool"}
         return results ^ {call["id"] for m in among for call in getattr(m, "tool_calls", ())}
 
-    kept = windowed(messages, 300)
+    kept = windowed(messages, 300, reader_for(None))
     assert unanswered(kept) == unanswered(messages)
     assert (kept[0], kept[-1]) == (messages[0], messages[-1])
 

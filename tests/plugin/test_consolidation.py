@@ -13,8 +13,8 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from memveil import Consolidation, InputError, Throttle
-from memveil import _worker as worker
-from memveil._facts import summaries
+from memveil._services import worker
+from memveil._services.consolidation import summaries
 from support import Agent, exported, facts, wait_until
 
 pytestmark = pytest.mark.both_databases

@@ -198,14 +198,14 @@ def test_tables_and_code_come_back_whole_and_a_row_keeps_its_headings(alice):
 @pytest.mark.parametrize("shared", [False, True])
 def test_replies_go_with_the_version_that_last_held_their_words(memory, alice, agent, shared):
     memory.team("qa").add(alice)
-    keeper = memory.team("qa") if shared else alice
+    owner = memory.team("qa") if shared else alice
     gate, roof = "The gate opens with the zanzibar lever.", "The roof hatch needs the quokka handle."
-    keeper.add_document(f"# Gate\n\n{gate}\n\n# Roof\n\n{roof}", title="Site")
+    owner.add_document(f"# Gate\n\n{gate}\n\n# Roof\n\n{roof}", title="Site")
     for question, agent.reply in [("How does the gate open?", gate), ("And the roof hatch?", roof)]:
         agent.say(question)
-    document = keeper.add_document(f"# Gate\n\nIt is welded shut.\n\n# Roof\n\n{roof}", title="Site")
+    document = owner.add_document(f"# Gate\n\nIt is welded shut.\n\n# Roof\n\n{roof}", title="Site")
     assert [text for text in journal(alice) if text in (gate, roof)] == [roof]
-    keeper.forget(document.id)
+    owner.forget(document.id)
     assert len(journal(alice)) == 2
 
 

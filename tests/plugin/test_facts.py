@@ -420,3 +420,16 @@ def test_each_half_of_a_sentence_changes_and_is_forgotten_alone(alice, said, mov
     assert facts(alice) == [moved, left]
     alice.forget(alice.facts()[1].id)
     assert left[-4:] not in exported(alice)
+
+
+def test_another_reader_never_changes_what_a_store_shows(open_memory, monkeypatch):
+    alice = open_memory().user("alice")
+    alice.record(["I live in Leeds", "I'm a vegetarian", "I have a peanut allergy"])
+    alice.consolidate()
+    alice.record(["I moved to York", "I'm no longer vegetarian", "Always answer in French"])
+    before = alice.facts(), alice.export()["fact"]
+    again = open_memory()
+    monkeypatch.setattr(type(again._settings.reader), "__getattribute__", lambda *_: 1 / 0)
+    assert (again.user("alice").facts(), again.user("alice").export()["fact"]) == before
+    with pytest.raises(ZeroDivisionError):  # the control
+        again.user("alice").record(["I prefer tea"])

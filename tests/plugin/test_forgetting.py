@@ -7,7 +7,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from pydantic import BaseModel
 
 from memveil import InputError
-from memveil._requests import meaning
+from memveil._services.forgetting import meaning
 from support import Agent, Scripted, cli, exported, journal
 
 

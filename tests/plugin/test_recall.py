@@ -9,7 +9,7 @@ from langchain_core.embeddings import Embeddings
 from langgraph.checkpoint.memory import InMemorySaver
 
 from memveil import InputError, ModelError
-from memveil._recall.tokens import tokens
+from memveil._text.tokens import tokens
 from support import Agent, journal, query, wait_until
 
 

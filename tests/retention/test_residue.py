@@ -230,11 +230,11 @@ def test_documents_trees_cards_and_teams_leave_nothing(open_memory, place, clock
     finder = Finder(place)
     assert canaries(finder.text()) == 20
     assert not re.search(rb"(?i)canary|zircon|alice", place.bytes())
-    for keeper, records in [(alice, own), (team, shared)]:
+    for owner, records in [(alice, own), (team, shared)]:
         if kind == "forget":
-            assert all(keeper.forget(record.id).complete for record in records)
+            assert all(owner.forget(record.id).complete for record in records)
         elif kind != "expiry":
-            assert (keeper.erase() if kind == "erase" else keeper.forget(mentioning="zircon")).complete
+            assert (owner.erase() if kind == "erase" else owner.forget(mentioning="zircon")).complete
     if kind == "expiry":
         clock.advance(days=800)
         memory.sweep()

@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 from memveil._cli import doctor, inspection, operations, requests
 from memveil._cli.output import say
 from memveil_redaction import MemveilError
-from memveil_redaction._runtime import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
+from memveil_redaction._interface.redacting import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
 
 
 class _Commands(TyperGroup):
@@ -64,7 +64,7 @@ def models(
     reranker: Annotated[bool, typer.Option("--reranker", help="Also the model of Memory(reranker=True).")] = False,
 ) -> None:
     """Download and prepare the embedded models now, so that nothing needs the network later."""
-    from memveil_redaction._runtime.fetch import prepare
+    from memveil_redaction._interface.models import prepare
 
     for model in [entity_model, SENTENCE_MODEL, *[RERANKING_MODEL] * reranker]:
         print(f"{model} is ready in {prepare(model, to)}")

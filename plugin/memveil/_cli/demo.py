@@ -13,7 +13,7 @@ from rich.panel import Panel
 from rich.text import Text
 
 from memveil import Memory, MemoryState, MemveilError, Ollama, Redactor
-from memveil._journal.messages import role_of, text_of
+from memveil._records.messages import role_of, text_of
 
 Chat = Callable[[Sequence[BaseMessage]], str]
 

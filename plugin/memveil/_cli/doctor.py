@@ -15,7 +15,7 @@ from memveil import Memory, MemveilError, Ollama
 from memveil._cli.opening import App, Json, Keystore, Ledger, Store, open_memory
 from memveil._cli.output import as_json_text, inert
 from memveil._cli.store_command import FOUND
-from memveil_redaction._runtime import ENTITY_MODEL, SENTENCE_MODEL
+from memveil_redaction._interface.redacting import ENTITY_MODEL, SENTENCE_MODEL
 
 
 class _Finding(NamedTuple):
@@ -105,8 +105,7 @@ def _jobs(memory: Memory, retry: bool) -> _Finding:
 
 def _models() -> Iterator[_Finding]:
     from memveil._models.encoders import SentenceModel
-    from memveil_redaction._detectors.tagger import Tagger
-    from memveil_redaction._runtime.fetch import is_prepared, models_folder
+    from memveil_redaction._interface.models import Tagger, is_prepared, models_folder
 
     loaders: dict[str, Callable[[str], object]] = {ENTITY_MODEL: Tagger.load, SENTENCE_MODEL: SentenceModel.load}
     for model, load in loaders.items():
@@ -121,8 +120,8 @@ def _models() -> Iterator[_Finding]:
 
 
 def _ollama(memory: Memory | None) -> Iterator[_Finding]:
-    from memveil_redaction._redactor import _as_ollama
-    from memveil_retention._tables.noted import read_settings
+    from memveil_redaction._interface.redacting import as_ollama
+    from memveil_retention._interface.operations import read_settings
 
     noted = read_settings(memory._store.keys).get("recipients", {}).values() if memory else ()
     try:
@@ -132,7 +131,7 @@ def _ollama(memory: Memory | None) -> Iterator[_Finding]:
             for e in noted
             if e and e["kind"] == "Ollama"
         ]
-        used += filter(None, [_as_ollama(os.environ.get("MEMVEIL_OLLAMA", ""))])
+        used += filter(None, [as_ollama(os.environ.get("MEMVEIL_OLLAMA", ""))])
     except MemveilError as error:
         yield _Finding("Ollama", False, str(error))
         return

@@ -9,12 +9,11 @@ from typing import Annotated
 import typer
 
 from memveil import InputError, Memory, Receipt, Redactor
-from memveil._cli.opening import App, Json, Keystore, Ledger, Store, open_memory
+from memveil._cli.opening import App, Encoding, Json, Keystore, Ledger, Store, open_memory
 from memveil._cli.output import inert, say, show
 from memveil._cli.store_command import FAILED, FOUND, on_a_store
 from memveil._progress import progress
-from memveil_redaction._engine import Engine
-from memveil_redaction._redactor import engine_of
+from memveil_redaction._interface.redacting import Engine, engine_of
 
 Fast = Annotated[bool, typer.Option("--patterns-only", help="Skip the model for names: faster, and misses many.")]
 
@@ -28,12 +27,12 @@ class Shape(StrEnum):
 def redact(
     file: Annotated[Path | None, typer.Argument(help="Without it, or with -, standard input.")] = None,
     format: Annotated[Shape | None, typer.Option(help="If its name and its start do not tell. JSONL is json.")] = None,
-    encoding: Annotated[str | None, typer.Option(help="If it is not Unicode, GB18030 or Windows-1252.")] = None,
+    encoding: Encoding = None,
     patterns_only: Fast = False,
 ) -> None:
     """Redact text, a log, JSON, JSONL or CSV to standard output, as UTF-8 with its structure kept."""
-    from memveil._files.decoding import pieces
     from memveil._files.redacting import Redacting
+    from memveil._text.decoding import pieces
 
     file = None if str(file) == "-" else file
     redacting, on_a_terminal = Redacting(_redactor(patterns_only)), sys.stdout.isatty()
@@ -75,7 +74,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Check a receipt's signature; or that the audit chain is whole and every record opens."""
-    from memveil._files.decoding import read_text
+    from memveil._text.decoding import read_text
 
     with nullcontext() if receipt and public_key else open_memory(store, keystore, ledger, app) as memory:
         if receipt:

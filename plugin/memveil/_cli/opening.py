@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from memveil import InputError, Memory, Redactor, Retention, StoreError, Throttle
-from memveil_redaction._actions import DEFAULTS
+from memveil_redaction._interface.redacting import DEFAULTS
 
 Store = Annotated[str | None, typer.Option(envvar="MEMVEIL_STORE", help="The store's folder or postgresql:// URL.")]
 Keystore = Annotated[str | None, typer.Option(envvar="MEMVEIL_KEYSTORE", help="The key store, if it is elsewhere.")]
@@ -20,6 +20,7 @@ App = Annotated[
     str | None,
     typer.Option(envvar="MEMVEIL_APP", help="Instead of --store: the app's own Memory, as module:name."),
 ]
+Encoding = Annotated[str | None, typer.Option(help="Such as utf-16-le or cp1250, if it can't be told from the text.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -49,8 +50,7 @@ def open_memory(
 
 
 def settings_of(store: str | None, keystore: str | None) -> dict[str, Any]:
-    from memveil_retention._tables.location import database_at, key_store_of
-    from memveil_retention._tables.noted import read_settings
+    from memveil_retention._interface.operations import database_at, key_store_of, read_settings
 
     if not store:
         raise InputError("Name the store with --store or MEMVEIL_STORE.")

@@ -14,9 +14,9 @@ from memveil import InputError, MasterKeyError, Memory
 from memveil._cli.opening import App, Json, Keystore, Ledger, Store, open_memory, settings_of
 from memveil._cli.output import say, show
 from memveil._cli.store_command import on_a_store
-from memveil._noting import check_detectors
 from memveil._progress import progress
-from memveil_retention._keys.master_key import MAKE_A_KEY
+from memveil._services.noting import check_detectors
+from memveil_retention._interface.records import MAKE_A_KEY
 
 
 def worker(
@@ -53,8 +53,8 @@ def migrate(
     as_json: Json = False,
 ) -> None:
     """Copy a folder's store to PostgreSQL and verify the copy. Stop the app first. The folder is left as it is."""
-    from memveil_retention._operations.backup import migrate as move
-    from memveil_retention._tables.location import is_an_address
+    from memveil_retention._interface.operations import is_an_address
+    from memveil_retention._interface.operations import migrate as move
 
     if not store or is_an_address(store) or not is_an_address(to):
         raise InputError("migrate takes a folder in --store, and a postgresql:// URL in --to.")
@@ -74,7 +74,7 @@ def sweep(
     as_json: Json = False,
 ) -> None:
     """Purge what is past its grace, under the policies that the app last used."""
-    from memveil_retention._operations.sweep import sweep as steps
+    from memveil_retention._interface.operations import sweep as steps
 
     counts = Counter[str]()
     with progress("Steps") as advance:

@@ -11,12 +11,12 @@ from typing import Annotated
 import typer
 
 from memveil import InputError, Memory, Receipt
-from memveil._cli.opening import Json
+from memveil._cli.opening import Encoding, Json
 from memveil._cli.output import as_json_text, inert, say, show
 from memveil._cli.store_command import FAILED, FOUND, known_user, on_a_store
-from memveil._noting import check_detectors
 from memveil._progress import progress
-from memveil._requests.deletion import Selection
+from memveil._services.forgetting.deletion import Selection
+from memveil._services.noting import check_detectors
 
 UserId = Annotated[str, typer.Argument(metavar="USER", help="The user's id, as the app gives it.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
@@ -105,17 +105,18 @@ def import_(
         int | None, typer.Option(min=0, help="Where the user is in a store's namespaces, counted from 0.")
     ] = None,
     as_user: Annotated[bool, typer.Option("--as-user", help="Take another agent's facts as the user's word.")] = False,
+    encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
     """Redact and add an export of ours, another agent's Markdown, or a Mem0 or LangGraph store export."""
     from memveil._files import sources
     from memveil._files.importing import Importer
     from memveil._files.owners import belonging_to
-    from memveil_redaction._engine import MOST_CHARACTERS
-    from memveil_retention._errors import Erased
+    from memveil_redaction._interface.redacting import MOST_CHARACTERS
+    from memveil_retention._interface.records import Erased
 
     check_detectors(memory._store, memory._settings)
-    read = list(sources.read(source))
+    read = list(sources.read(source, encoding))
     problems = [each for each in read if isinstance(each, sources.Problem)]
     notes = [each for each in read if isinstance(each, sources.Note) and each.text.strip()]
     problems += [sources.Problem(n.place, "It is too long. Split it.") for n in notes if len(n.text) > MOST_CHARACTERS]

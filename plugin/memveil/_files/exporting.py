@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from memveil_redaction import InputError
-from memveil_redaction._redacted import LOOK_ALIKE
+from memveil_redaction._interface.redacting import LOOK_ALIKE
 
 TITLE = "Memory, exported by memveil"
 BY_THE_AGENT = "Noted by the app"

@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 from statistics import median_low
 
-from memveil_redaction._detectors.patterns.columns import type_of
-from memveil_redaction._detectors.patterns.keys import Keys
+from memveil_redaction._interface.language import Keys, type_of
 
 Row = Sequence[str]
 

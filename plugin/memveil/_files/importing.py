@@ -8,23 +8,17 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memveil._facts.drafts import draft_of
-from memveil._facts.extract import as_claim, extract
-from memveil._facts.index import live_facts
-from memveil._facts.writing import LONGEST_FACT
 from memveil._files.sources import Note
-from memveil._recall.values import vaulted
+from memveil._records.facts.index import live_facts
+from memveil._records.values import vaulted
+from memveil._services.statements import LONGEST_FACT, draft_of
 from memveil._settings import Settings
 from memveil_redaction import Redacted
-from memveil_redaction._engine import MODELS, RawText, Redaction
-from memveil_redaction._redacted import Placeholder
-from memveil_retention._model.record import FactAttributes
-from memveil_retention._model.subject import Subject
-from memveil_retention._records.cache import RecordCache
-from memveil_retention._records.gate import Draft, Origin
+from memveil_redaction._interface.redacting import MODELS, Placeholder, RawText, Redaction
+from memveil_retention._interface.records import Draft, FactAttributes, Origin, RecordCache, Subject
 
 if TYPE_CHECKING:
-    from memveil_retention._store import Store
+    from memveil_retention._interface.store import Store
 
 _BATCH = 50
 
@@ -88,10 +82,13 @@ class Importer:
     def _drafts(self, note: Note, text: Redacted, origin: Origin) -> Iterator[Draft]:
         if note.role:
             yield (entry := Draft(layer="journal", text=text, kind=note.role))
-            claims = extract(text) if note.role == "user" else []
+            claims = self._settings.reader.claims(text) if note.role == "user" else []
             yield from filter(None, (draft_of(claim, [entry.id], origin.at, self._settings) for claim in claims))
         else:
-            claim, attributes = as_claim(text), FactAttributes(by_agent=note.by_agent, until=note.until)
+            claim, attributes = (
+                self._settings.reader.as_claim(text),
+                FactAttributes(by_agent=note.by_agent, until=note.until),
+            )
             claim = replace(claim, kind=note.kind or claim.kind)
             yield from filter(None, [draft_of(claim, (), origin.at, self._settings, attributes)])
 

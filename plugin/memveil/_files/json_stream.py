@@ -1,4 +1,7 @@
-"""Reads JSON, or a document to a line, a token at a time. What is not JSON comes as stray text."""
+"""Reads JSON, or a document to a line, a token at a time. What is not JSON comes as stray text.
+
+`json` and ijson can't serve: `redact` keeps a file's layout, and goes on past lines that are not JSON.
+"""
 
 import json
 import re
@@ -6,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from memveil._files.decoding import LONGEST_LINE
+from memveil._text.decoding import LONGEST_LINE
 from memveil_redaction import InputError
-from memveil_redaction._detectors.patterns.columns import type_of
-from memveil_redaction._fields import NAMING_KEYS, Field, telling
+from memveil_redaction._interface.language import type_of
+from memveil_redaction._interface.redacting import NAMING_KEYS, Field, telling
 
 _STRING = r'"(?>[^"\\\n]++|\\.)*+"'
 _TOKEN = re.compile(

@@ -8,12 +8,14 @@ from itertools import zip_longest
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from memveil_redaction._detectors.patterns.columns import type_of
+from memveil_redaction._interface.language import type_of
 
 _UNSEEN = re.compile(
     r"\A---\n[a-z_][\w-]*:.*\n(?>(?:[\w-]+:|[ \t#-]).*\n|\n)*?---\n"  # front matter
     r"|(?<!\\)<!--(?s:.*?)-->"
 )
+# Markdown takes only a plain space after a list's mark or a heading's, and a word processor may put another there.
+_ODD_SPACE = re.compile(r"^[^\S\n]*(?:[-*+]|\d{1,9}[.)]|#{1,6})[^\S\n]", re.MULTILINE)
 _RULER = re.compile(r"(?=.*\|)(?=.*-)[ |:-]+")
 _TITLE = re.compile(r"[^.!。！:：]{1,40}")
 _COLONS = (":", "：")
@@ -36,6 +38,7 @@ class Block:
 
 def blocks(text: str) -> Iterator[Block]:
     """A heading or a label comes as a block of its own only if nothing stands under it."""
+    text = _ODD_SPACE.sub(lambda spaced: re.sub(r"[^\S\t]", " ", spaced[0]), text)
     found = list(_flat(_UNSEEN.sub(lambda unseen: "\n" * unseen[0].count("\n"), text)))
     above: list[Block] = []
     carried: list[Block] = []
@@ -97,7 +100,10 @@ def _flat(text: str) -> Iterator[Block]:
 
 
 def _rows(lines: Sequence[str], first: int) -> Iterator[tuple[int, str]]:
-    """The lines, with a table's rows written as "heading: cell; heading: cell"."""
+    """The lines, with a table's rows written as "heading: cell; heading: cell".
+
+    markdown-it's tables would drop the cells beyond a row's headings, and take no table that lacks a ruler.
+    """
     headings: list[str] = []
     for number, (line, following) in enumerate(zip_longest(lines, lines[1:], fillvalue=""), first):
         cells = [cell.strip() for cell in line.strip().removeprefix("|").removesuffix("|").split("|")]

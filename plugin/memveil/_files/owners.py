@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from memveil._files.sources import Note
-from memveil._languages import CUES
+from memveil._text import LANGUAGES
 from memveil_redaction import InputError
 
 
@@ -33,7 +33,7 @@ def _position_of(owner: str, namespaces: set[tuple[str, ...]]) -> int | None:
     theirs = [each for each in namespaces if owner in each]
     positions = {each.index(owner) for each in theirs}
     others = {part.casefold() for each in theirs for at, part in enumerate(each) if at != each.index(owner)}
-    if len(positions) > 1 or not others <= CUES.words("namespace_labels"):
+    if len(positions) > 1 or not others <= LANGUAGES.words("namespace_labels"):
         raise InputError(
             "It is not clear which part of this export's namespaces is the user. Give its position, counted from 0, "
             'with --user-position: 2 for ("memories", organisation, user). Nothing was imported.'

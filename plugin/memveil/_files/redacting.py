@@ -9,17 +9,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
 from typing import Any, Literal
 
-from memveil._files.decoding import LONGEST_LINE, lines
 from memveil._files.headings import Row, under_headings
 from memveil._files.json_stream import Token, tokens
+from memveil._text.decoding import LONGEST_LINE, lines
 from memveil_redaction import InputError, Span
-from memveil_redaction._actions import DEFAULTS
-from memveil_redaction._detectors.patterns.columns import type_of
-from memveil_redaction._detectors.patterns.keys import is_stand_in
-from memveil_redaction._engine import Engine, RawText
-from memveil_redaction._fields import Field
-from memveil_redaction._normalise import Normalised
-from memveil_redaction._placeholder_map import PlaceholderMap
+from memveil_redaction._interface.language import Normalised, is_stand_in, type_of
+from memveil_redaction._interface.redacting import DEFAULTS, Engine, Field, PlaceholderMap, RawText
 
 Shape = Literal["text", "json", "csv"]
 

@@ -14,11 +14,9 @@ from typing import Any
 import ormsgpack
 
 from memveil_redaction import InputError
-from memveil_redaction._engine import MOST_CHARACTERS, Engine
-from memveil_redaction._fields import Field, rewrite
+from memveil_redaction._interface.redacting import MOST_CHARACTERS, Engine, Field, rewrite
 from memveil_retention import StoreError
-from memveil_retention._tables.location import is_an_address
-from memveil_retention._tables.postgres import Postgres
+from memveil_retention._interface.operations import Postgres, is_an_address
 
 _Rows = Callable[[], Iterator[Mapping[str, Any]]]
 

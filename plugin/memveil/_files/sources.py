@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from memveil._arguments import YEARS
-from memveil._files.decoding import read_text
 from memveil._files.exporting import BY_THE_AGENT, SECTIONS, TITLE
 from memveil._files.outline import Block, blocks, labelled
+from memveil._text.decoding import read_text
 from memveil_redaction import InputError
-from memveil_redaction._redacted import LOOK_ALIKE
+from memveil_redaction._interface.redacting import LOOK_ALIKE
 
 LARGEST_FILE = 200 * 2**20
 _FACT_FILES = ("memory.md", "fact.md", "facts.md", "user.md")
@@ -62,7 +62,7 @@ class Problem:
     why: str
 
 
-def read(source: Path) -> Iterator[Note | Problem]:
+def read(source: Path, encoding: str | None = None) -> Iterator[Note | Problem]:
     if not source.exists():
         raise InputError(f"There is nothing at {source}. Name a folder of memory files, or one such file.")
     paths = [source] if source.is_file() else sorted(path for path in source.rglob("*") if _is_memory(path, source))
@@ -75,7 +75,7 @@ def read(source: Path) -> Iterator[Note | Problem]:
         try:
             if path.stat().st_size > LARGEST_FILE:
                 raise InputError(f"It is over {LARGEST_FILE // 2**20} MB. Split it.")
-            text = read_text(path)
+            text = read_text(path, encoding)
         except (InputError, OSError) as error:
             yield Problem(name, error.strerror or "" if isinstance(error, OSError) else str(error))
             continue

@@ -15,13 +15,13 @@ from memveil._graph.runs import Run, Runs
 from memveil._graph.state import MemoryIds, earlier_ids_in, messages_in
 from memveil._graph.tool_runs import state_of_the_caller
 from memveil._graph.turns import index_after, of_the_turn
-from memveil._journal.messages import as_messages, role_of, text_of
-from memveil._journal.speakers import attributed, speakers_in
+from memveil._records.messages import as_messages, role_of, text_of
+from memveil._records.speakers import attributed, speakers_in
 from memveil_redaction import InputError
 
 if TYPE_CHECKING:
     from memveil._graph.checkpoints.savers import Savers
-    from memveil_retention._store import Store
+    from memveil_retention._interface.store import Store
 
 _MOST_TURNS = 1000  # in flight; one that is pushed out is read from its checkpoints
 
@@ -92,9 +92,10 @@ class Conversation:
         self, messages: Sequence[BaseMessage], run: Run | None, handed: _Handed | None, *, is_a_group: bool = False
     ) -> list[BaseMessage]:
         user = run.user if run else None
-        if run and user is None and (binding := self._runs.binding(run)):  # a resumed run need not name its user again
+        if run and user is None and (binding := self._runs.binding(run)) and (owner := binding.subject):
             names = {message.name for message in messages if message.name and role_of(message) == "user"}
-            user = next((name for name in names if getattr(self._store.find(name), "id", "") == binding.subject), None)
+            # A resumed run need not name its user again.
+            user = next((name for name in names if self._store.keyring.digest("user", name) == owner.digest), None)
         return attributed(messages, user, run.user_name if run else None, handed, is_a_group=is_a_group)
 
 

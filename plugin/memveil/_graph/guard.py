@@ -16,15 +16,14 @@ from memveil._graph.conversation import Conversation
 from memveil._graph.requests import is_yes
 from memveil._graph.runs import Runs
 from memveil._graph.state import earlier_ids_in, messages_in
-from memveil._journal.messages import to_json
+from memveil._records.messages import to_json
 from memveil._settings import Retry, Settings
 from memveil_redaction import InputError
 
 if TYPE_CHECKING:
     from langgraph.prebuilt.tool_node import ToolCallRequest
 
-    from memveil_retention._store import Store
-    from memveil_retention._tables.thread_rows import Call
+    from memveil_retention._interface.store import Call, Store
 
 OUR_TOOLS = ("search_memory", "open_document", "remember", "forget_memory", "delete_everything")
 
@@ -118,14 +117,17 @@ class Guard:
             "question": "This call was cut short and may have had its effect. Run it again?",
         }
         # A resumed task gets its earlier answers first, so each further crash takes one more question.
-        if earlier and (self._retry(name) == "never" or not is_yes([interrupt(question) for _ in range(earlier)][-1])):
+        if earlier and (
+            self._retry(name) == "never"
+            or not is_yes(self._settings.reader, [interrupt(question) for _ in range(earlier)][-1])
+        ):
             self._store.calls.end(call)
             return refuse(_NOT_AGAIN)
         self._store.calls.begin(call, earlier)
         return None, call
 
     def _as_logged(self, request: ToolCallRequest) -> Call | None:
-        from memveil_retention._tables.thread_rows import Call
+        from memveil_retention._interface.store import Call
 
         binding = self._runs.binding(self._runs.current())
         if not binding or not binding.thread or not self._store.threads.stands(binding.thread):

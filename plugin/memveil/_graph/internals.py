@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.messages import HumanMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.cache.memory import InMemoryCache
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, Checkpoint
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
@@ -20,7 +20,7 @@ from langsmith import tracing_context
 from pydantic import RootModel, SecretStr
 
 from memveil_redaction import MemveilError
-from memveil_redaction._packed import Layout, fields_in
+from memveil_redaction._interface.redacting import Layout, fields_in
 
 Configurable = Mapping[str, Any]
 
@@ -70,6 +70,11 @@ def has_a_checkpointer(configurable: Configurable) -> bool:
 
 def is_in_a_node(configurable: Configurable) -> bool:
     return "__pregel_scratchpad" in configurable
+
+
+def schedules_a_node(checkpoint: Checkpoint) -> bool:
+    """Whether a run goes on after this checkpoint. If these names changed, it would only be checked more often."""
+    return any(name.startswith(("branch:", "__start__")) for name in checkpoint.get("updated_channels") or ())
 
 
 def has_a_node_cache(configurable: Configurable) -> bool:

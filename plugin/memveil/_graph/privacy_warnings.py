@@ -8,10 +8,10 @@ from langgraph.config import get_config
 from langsmith.utils import get_api_url, tracing_is_enabled
 
 from memveil._graph import internals
-from memveil_redaction._runtime.ollama import is_loopback
+from memveil_redaction._interface.redacting import is_loopback
 
 if TYPE_CHECKING:
-    from memveil_retention._store import Store
+    from memveil_retention._interface.store import Store
 
 _UNWRAPPED = (
     "This graph's checkpointer stores the raw conversation, and memveil can neither scrub nor erase it. "

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,15 +15,13 @@ from memveil._arguments import identifier
 from memveil._graph import internals
 from memveil._graph.privacy_warnings import PrivacyWarnings
 from memveil_redaction import InputError
-from memveil_retention._errors import NotRemembered
-from memveil_retention._keys.cipher import new_id
-from memveil_retention._model.subject import Subject
+from memveil_retention._interface.records import NotRemembered, Subject, new_id
 
 if TYPE_CHECKING:
-    from memveil_retention._store import Store
-    from memveil_retention._threads import Thread
+    from memveil_retention._interface.store import Store, Thread
 
 _MOST_RUNS = 20_000
+_RECENT_SECONDS = 1
 
 NO_USER = (
     "This run names no user, and memory is never shared. Pass {'configurable': {'user_id': …}} as the config, "
@@ -51,14 +50,20 @@ class Run:
         return self.key_owner if self.user is None else self.user
 
 
-@dataclass(frozen=True)
+@dataclass
 class RunBinding:
-    """`thread` is set when the run is under our checkpointer."""
+    """The subject that a run began with, as it was last seen; and its thread, if it is under our checkpointer."""
 
-    subject: str
+    subject: Subject | None  # None if it was erased before the run could begin
     thread: Thread | None = None
     thread_is_gone: bool = False
     id: str = field(default_factory=new_id)
+    subject_checked: float = field(default_factory=time.monotonic)
+    thread_checked: float = field(default_factory=time.monotonic)
+
+
+def is_recent(checked: float) -> bool:
+    return time.monotonic() - checked < _RECENT_SECONDS
 
 
 class Runs:
@@ -119,21 +124,28 @@ class Runs:
                     self._bindings.popitem(last=False)
 
     def subject(self, run: Run, *, create: bool = False) -> Subject | None:
-        """The run's subject, or None if it was erased during the run. One that names no user acts as the owner."""
+        """Look the run's subject up. None if it was erased during the run. One that names no user acts as the owner."""
         if binding := self.binding(run):
-            return self._store.get(binding.subject)
+            if subject := binding.subject and self._store.get(binding.subject.id):
+                binding.subject, binding.subject_checked = subject, time.monotonic()
+            return subject
         if (user := run.user_or_key_owner) is None:
             raise InputError(NO_USER)
         subject = self._store.to_remember(user) if create else self._store.find(user)
         if subject:
-            self.bind(run, RunBinding(subject.id))
+            self.bind(run, RunBinding(subject))
         return subject
 
-    def remembered(self, run: Run, *, create: bool = False) -> Subject | None:
-        """As `subject`, but raises `NotRemembered` if memory is off for this run or this user."""
+    def remembered(self, run: Run, *, create: bool = False, as_last_seen: bool = False) -> Subject | None:
+        """As `subject`, but raises `NotRemembered` if memory is off for this run or this user.
+
+        `as_last_seen` saves the lookup, for a caller whose work is checked again before it has any effect.
+        """
         if run.skips_memory:
             raise NotRemembered
-        subject = self.subject(run, create=create)
+        subject = binding.subject if as_last_seen and (binding := self.binding(run)) else None
+        if not subject or not self._store.consent.allows(subject.consents):
+            subject = self.subject(run, create=create)
         if subject and not self._store.consent.allows(subject.consents):
             raise NotRemembered
         return subject

@@ -7,7 +7,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.graph import MessagesState
 from typing_extensions import TypedDict  # before Python 3.12, Pydantic takes no other
 
-from memveil._journal.messages import as_messages
+from memveil._records.messages import as_messages
 from memveil_redaction import InputError
 
 

@@ -11,18 +11,16 @@ from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, Result, SearchItem, SearchOp
 
-from memveil import _items as items
 from memveil._arguments import identifier
 from memveil._graph.runs import Runs
 from memveil._recall.corpus import ItemCorpus
 from memveil._recall.query import read_query
+from memveil._records import items
+from memveil._services.items import put_item
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_retention._errors import Erased
-from memveil_retention._model.record import Record
-from memveil_retention._model.subject import Subject
-from memveil_retention._records.cache import RecordCache
-from memveil_retention._store import Store
+from memveil_retention._interface.records import Erased, Record, RecordCache, Subject
+from memveil_retention._interface.store import Store
 
 _LONGEST_TTL = 1000 * 365 * 24 * 60  # minutes
 
@@ -65,7 +63,7 @@ class MemoryStore(BaseStore):
             if not (run and run.skips_memory and op.value is not None) and (
                 subject := self._subject(user, create=op.value is not None)
             ):
-                items.put(
+                put_item(
                     self._store,
                     self._settings,
                     subject,
@@ -133,7 +131,7 @@ class MemoryStore(BaseStore):
         run = self._runs.current_or_none()
         if run and run.user == user:  # so that a run which began before an erasure writes nothing back
             return self._runs.subject(run, create=create)
-        if run and run.user is None and (binding := self._runs.binding(run)) and not self._store.get(binding.subject):
+        if run and run.user is None and self._runs.binding(run) and not self._runs.subject(run):
             return None
         return self._store.to_remember(user) if create else self._store.find(user)
 

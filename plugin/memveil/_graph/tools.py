@@ -9,23 +9,22 @@ from typing import Any
 from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import ToolRuntime
 
-from memveil._facts.quotes import find_quote
-from memveil._facts.writing import LONGEST_FACT, write_quote
 from memveil._graph.conversation import Conversation
-from memveil._graph.requests import asks_to_erase, asks_to_forget, erase_if_confirmed
+from memveil._graph.requests import erase_if_confirmed, wants_erasure
 from memveil._graph.runs import Runs
 from memveil._graph.search_results import as_result
 from memveil._graph.turns import users_messages, users_words
-from memveil._languages import CUES
 from memveil._recall.query import read_query
-from memveil._recall.reader import Recall, Source
+from memveil._recall.recall import Recall, Source
 from memveil._recall.search import search
-from memveil._recall.terms import terms_in, terms_of
-from memveil._requests.deletion import Deletion
-from memveil._requests.forgetting import forget_records, leave_nothing_of_the_turn
-from memveil._requests.meaning import Meaning
-from memveil_retention._errors import Erased, NotRemembered
-from memveil_retention._records.transaction import Transaction
+from memveil._services.forgetting.choosing import forget_records, leave_nothing_of_the_turn
+from memveil._services.forgetting.deletion import Deletion
+from memveil._services.forgetting.meaning import Meaning
+from memveil._services.statements import LONGEST_FACT, write_quote
+from memveil._text import LANGUAGES
+from memveil._text.terms import terms_in, terms_of
+from memveil_retention._interface.records import Erased, NotRemembered
+from memveil_retention._interface.store import Transaction
 
 _MOST_HITS = 20
 
@@ -52,7 +51,7 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
     @tool
     def remember(quote: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Keep in memory something that the user stated, for later conversations. Quote the user's own words."""
-        found = find_quote(quote[:LONGEST_FACT], users_messages(conversation.whole(runtime.state)))
+        found = settings.reader.quote(users_messages(conversation.whole(runtime.state)), quote[:LONGEST_FACT])
         if not found or max(len(quote), len(found.text)) > LONGEST_FACT:
             return "Not kept: the user did not say that. Quote a sentence of their own."
         if (handling := settings.handling(found.text)) == "drop":
@@ -67,7 +66,7 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
     @tool
     def forget_memory(what: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Permanently forget one thing, when the user asks for that. Describe it in the words they first used."""
-        if not asks_to_forget(conversation.whole(runtime.state), what):
+        if not settings.reader.asks_to_forget(users_words(conversation.whole(runtime.state)), what):
             return "Nothing was forgotten: the user has not asked for that in this turn."
         run = runs.current()
 
@@ -96,9 +95,9 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
     @tool(response_format="content_and_artifact")
     def delete_everything(runtime: ToolRuntime[Any, Any]) -> tuple[str, Any]:
         """Permanently delete all that is remembered about this user, when they ask. It has them confirm."""
-        if not asks_to_erase(conversation.whole(runtime.state)):
-            return CUES.phrases(users_words(conversation.whole(runtime.state)))["erase_not_asked"], None
-        told, receipt = erase_if_confirmed(store, runs, conversation.whole(runtime.state))
+        if not wants_erasure(settings.reader, conversation.whole(runtime.state)):
+            return LANGUAGES.phrases(users_words(conversation.whole(runtime.state)))["erase_not_asked"], None
+        told, receipt = erase_if_confirmed(store, settings.reader, runs, conversation.whole(runtime.state))
         return told, receipt and receipt.to_dict()
 
     return [search_memory, remember, forget_memory, delete_everything, *[open_document] * documents]

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage
 
-from memveil._facts.quotes import LiveMessage
 from memveil._graph.state import MemoryIds
-from memveil._journal.messages import role_of, text_of
+from memveil._records.messages import role_of, text_of
+from memveil._understanding.protocols import LiveMessage
 
 ASKING = ("user", "relayed")
 _RECENT_MESSAGES = 6

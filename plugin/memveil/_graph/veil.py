@@ -16,17 +16,13 @@ from pydantic import BaseModel
 
 from memveil._graph.runs import Runs
 from memveil._graph.system import with_system_message
-from memveil._journal.messages import as_messages, within_the_limit
 from memveil._recall.block import WITHHELD
+from memveil._records.messages import as_messages, within_the_limit
 from memveil_redaction import Detector, InputError
-from memveil_redaction._detectors.custom import Values
-from memveil_redaction._engine import Engine
-from memveil_redaction._fields import Field, rewrite
-from memveil_redaction._placeholder_map import PlaceholderMap
-from memveil_redaction._redacted import LOOK_ALIKE
+from memveil_redaction._interface.redacting import LOOK_ALIKE, Engine, Field, PlaceholderMap, Values, rewrite
 
 if TYPE_CHECKING:
-    from memveil_retention._store import Store
+    from memveil_retention._interface.store import Store
 
 _USABLE = (
     "Capitals in square brackets stand for private values. Write one exactly as it is wherever you mean its value, "

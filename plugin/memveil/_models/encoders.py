@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
-from memveil_redaction._runtime.onnx_model import Model
+from memveil_redaction._interface.models import Model
 
 Vectors = NDArray[np.float32]
 

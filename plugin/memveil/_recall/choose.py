@@ -4,20 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from itertools import islice
 
-from memveil._cards.deck import versions
-from memveil._documents.library import documents_on
-from memveil._facts.index import current_facts
-from memveil._facts.merge import FactHistory
-from memveil._facts.resident import TOKENS_A_LINE, by_importance, giving_way
-from memveil._facts.summaries import MOST_SOURCES, is_worth_a_summary, picked
-from memveil._journal.conversations import Conversations, conversation_of
 from memveil._recall.block import FRAME
 from memveil._recall.query import Query
 from memveil._recall.relevance import relevant
-from memveil._recall.terms import terms_of
+from memveil._records.cards import versions
+from memveil._records.documents import documents_on
+from memveil._records.facts.history import FactHistory
+from memveil._records.facts.index import current_facts
+from memveil._records.facts.resident import TOKENS_A_LINE, by_importance, giving_way
+from memveil._records.journal import Conversations, conversation_of
+from memveil._records.summaries import MOST_SOURCES, is_worth_a_summary, picked
 from memveil._settings import LEAST_BUDGET, Settings
-from memveil_retention._model.record import Record
-from memveil_retention._records.cache import RecordCache
+from memveil._text.terms import terms_of
+from memveil_retention._interface.records import Record, RecordCache
 
 _IN_THE_INDEX = 4  # facts, and as many summaries
 _DOCUMENTS_IN_THE_INDEX = 6

@@ -14,13 +14,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from memveil._journal.conversations import conversation_of
-from memveil._recall.terms import identifiers_in, terms_in, terms_of
-from memveil_retention._model.record import Record
-
-Column = NDArray[Any]
+from memveil._models.embedding import Column
+from memveil._records.journal import conversation_of
+from memveil._text.terms import identifiers_in, terms_in, terms_of
+from memveil_retention._interface.records import Record
 
 LAYERS = ("journal", "fact", "summary", "document")
 

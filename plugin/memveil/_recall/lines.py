@@ -5,21 +5,20 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import timedelta
 
-from memveil._cards.deck import warnings
-from memveil._documents.library import PASSAGES_A_PAGE, abstract, overview, passages_of
-from memveil._facts.index import FactIndex, facts_by_statement, without_the_outdated
-from memveil._facts.merge import FactHistory
-from memveil._facts.summaries import excerpts
-from memveil._languages import CUES
 from memveil._recall.block import Candidate
-from memveil._recall.terms import places_of_words, terms_in, terms_of
+from memveil._records.cards import warnings
+from memveil._records.documents import PASSAGES_A_PAGE, abstract, overview, passages_of
+from memveil._records.facts.history import FactHistory
+from memveil._records.facts.index import FactIndex, facts_by_statement, without_the_outdated
+from memveil._records.summaries import excerpts
 from memveil._settings import Settings
+from memveil._text.sentences import sentences
+from memveil._text.terms import places_of_words, terms_in, terms_of
+from memveil._understanding.protocols import Signal
 from memveil_redaction import Redacted
-from memveil_retention._model.record import Record
-from memveil_retention._records.cache import RecordCache
+from memveil_retention._interface.records import Record, RecordCache
 
 _LONGEST_HIT = 400  # characters
-_SENTENCE = re.compile(r"[^.!?。！？\n]{1,200}")
 _NOTICE = timedelta(days=30)  # before a fact that must not be lost expires
 _KEYWORDS = 3
 
@@ -129,7 +128,11 @@ class Lines:
             else [line.slice(line.text.find(": ") + 1, len(line.text)) for line in self._still_true([record])]
         )
         words = [line.slice(*place) for line in lines for place in places_of_words(line.text)]
-        words = [word for word in words if not word.text.isdigit() and not CUES.cue("happened").fullmatch(word.text)]
+        words = [
+            word
+            for word in words
+            if not word.text.isdigit() and not self._settings.reader.shows(word.text, Signal.PAST_EVENT)
+        ]
         best = sorted(Counter(words).items(), key=lambda pair: (-pair[1], -len(pair[0].text.encode(errors="replace"))))
         if best:
             note = f"a fact{self._team}" if fact else f"a conversation of {record.header.at:%Y-%m-%d}"
@@ -171,5 +174,6 @@ def _best_start(text: str, asked: Collection[str]) -> int:
     """A long entry is shown from its sentence that best matches."""
     if len(text) <= _LONGEST_HIT:
         return 0
-    best = max(_SENTENCE.finditer(text), key=lambda s: len(set(terms_in(s[0])).intersection(asked)), default=None)
-    return min(best.start() if best else 0, len(text) - _LONGEST_HIT)
+    places = sentences(text, longest=_LONGEST_HIT // 2)
+    start, _ = max(places, key=lambda at: len(set(terms_in(text[slice(*at)])).intersection(asked)), default=(0, 0))
+    return min(start, len(text) - _LONGEST_HIT)

@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Iterator
 
-from memveil._facts.reading import plain, words_in
-from memveil._recall.corpus import Column, Corpus
-from memveil._recall.terms import identifiers_in, terms_in
-from memveil_retention._model.record import Record
+from memveil._models.embedding import Column
+from memveil._recall.corpus import Corpus
+from memveil._text.scripts import plain
+from memveil._text.terms import identifiers_in, terms_in
+from memveil._text.words import words_in
+from memveil_retention._interface.records import Record
 
 SEEDS = 3  # the best matches, whose links are followed
 _HOPS = 2

@@ -8,19 +8,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
-from memveil._languages import CUES
-from memveil._languages.dates import Period, period_in
-from memveil._recall.mentions import names_in, other_values_in
-from memveil._recall.terms import identifiers_in, terms_in, terms_of
+from memveil._recall.known_values import names_in, other_values_in
+from memveil._recall.vectors import attach, fill
 from memveil._settings import Settings
+from memveil._text.dates import Period, period_in
+from memveil._text.terms import identifiers_in, terms_in, terms_of
+from memveil._understanding.protocols import Signal
 from memveil_redaction import DetectorError, ModelError, Redacted
-from memveil_redaction._engine import RawText
-from memveil_retention._model.subject import Subject
-from memveil_retention._records.cache import RecordCache
+from memveil_redaction._interface.redacting import RawText
+from memveil_retention._interface.records import RecordCache, Subject
 
 if TYPE_CHECKING:
-    from memveil._recall.corpus import Column
-    from memveil_retention._store import Store
+    from memveil._models.embedding import Column
+    from memveil_retention._interface.store import Store
 
 log = logging.getLogger("memveil")
 
@@ -60,13 +60,18 @@ def read_query(text: str, cache: RecordCache, settings: Settings) -> Query:
     named = names_in(text, cache.values.placeholders)
     if any(placeholder.type != "PERSON" for placeholder in cache.values.record_ids):
         named |= other_values_in(text, cache.values.placeholders, settings.redactor)
-    asks_for_a_reply = bool(CUES.cue("asks_for_a_reply").search(text))
+    asks_for_a_reply = settings.reader.shows(text, Signal.ASKS_FOR_A_REPLY)
     for placeholder, shown in sorted(named.items(), key=lambda pair: -len(pair[1])):
         value = shown.partition(" (person ")[0]
         groups.setdefault(" ".join(terms_in(value)), []).append(str(placeholder))
         text = re.sub(rf"(?<![A-Za-z]){re.escape(value)}(?![A-Za-z])", str(placeholder), text)
     return Query(
-        list(groups.values()), text, [*map(str, named)], period, asks_for_a_reply, bool(CUES.cue("broad").search(text))
+        list(groups.values()),
+        text,
+        [*map(str, named)],
+        period,
+        asks_for_a_reply,
+        settings.reader.shows(text, Signal.BROAD_QUESTION),
     )
 
 
@@ -83,16 +88,16 @@ def prepare(
         return query
     try:
         if not in_a_turn:
-            embedding.fill(store, subject)
+            fill(embedding, store, subject)
         elif not embedding.embedder:
-            embedding.fill(store, subject, most=_CAUGHT_UP_IN_A_TURN)
+            fill(embedding, store, subject, most=_CAUGHT_UP_IN_A_TURN)
         if vector is None:
             shown = query.text
             if embedding.embedder:  # it may be anywhere, so it gets what the whole redactor leaves
                 shown = settings.redactor.redact_turn([RawText(text, _LONGEST)], known).texts[0].text
             vector = embedding.query(re.sub(r"\[[A-Z_]+-\d+\]", "", shown))
         with store.read(subject) as cache:
-            embedding.attach(store, cache)
+            attach(embedding, store, cache)
     except (ModelError, DetectorError) as error:
         if not in_a_turn:
             raise

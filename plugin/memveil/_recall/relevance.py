@@ -5,18 +5,17 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 
-from memveil._facts.index import FactIndex, facts_by_statement, outdated_in
-from memveil._facts.reading import is_light, plain
-from memveil._journal.conversations import Conversations
-from memveil._languages import CUES
 from memveil._recall.corpus import Corpus
 from memveil._recall.query import Query, by_keyword
 from memveil._recall.rerank import reranked
 from memveil._recall.search import Match, search
-from memveil._recall.terms import identifiers_in, terms_of
+from memveil._records.facts.index import FactIndex, facts_by_statement, outdated_in
+from memveil._records.journal import Conversations
 from memveil._settings import Settings
-from memveil_retention._model.record import Record
-from memveil_retention._records.cache import RecordCache
+from memveil._text.terms import identifiers_in, terms_of
+from memveil._text.words import is_light
+from memveil._understanding.protocols import Signal
+from memveil_retention._interface.records import Record, RecordCache
 
 MOST_HITS = 8
 _MOST_OF_TOOLS = 3
@@ -82,7 +81,7 @@ def _revisions(record: Record, cache: RecordCache, settings: Settings) -> list[R
     query = replace(by_keyword(text), vector=corpus.vector_of(record))
     later = search(cache, query, settings.scope, layers=["journal"], between=(record.header.at, _END_OF_TIME))
     said = (m for m in islice(later, 12) if m.record.content.kind == "user" and m.record.order > record.order)
-    changed = (m for m in said if CUES.cue("change").search(plain(m.record.content.text.text[:300])))
+    changed = (m for m in said if settings.reader.shows(m.record.content.text.text[:300], Signal.CHANGE))
     return [match.record for match in changed if _is_relevant(match, query, corpus, settings)][:1]
 
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from memveil._journal.conversations import Conversations
 from memveil._recall.query import Query
 from memveil._recall.search import Match, fuse
-from memveil_redaction._languages.lexicon import HAN
-from memveil_redaction._runtime import RERANKING_MODEL
-from memveil_retention._records.cache import RecordCache
+from memveil._records.journal import Conversations
+from memveil._text.scripts import is_latin
+from memveil_redaction._interface.redacting import RERANKING_MODEL
+from memveil_retention._interface.records import RecordCache
 
 _CANDIDATES = 30
 _CONTEXT = 200  # characters of the entry before
@@ -18,7 +18,7 @@ _A_NAME = "Alex"  # the model can't tell placeholders apart, but it can follow a
 
 def reranked(matches: Iterator[Match], cache: RecordCache, query: Query, model: str | None) -> Iterator[Match]:
     """The model's order is fused with the search's own, since each knows something that the other does not."""
-    if not model or (model == RERANKING_MODEL and re.search(f"[{HAN}]", query.text)):  # it reads English only
+    if not model or (model == RERANKING_MODEL and not is_latin(query.text)):  # it reads English only
         return matches
     from memveil._models.encoders import Reranker
 

@@ -8,15 +8,15 @@ from itertools import islice
 
 import numpy as np
 
-from memveil._facts.index import facts_by_statement
-from memveil._facts.merge import FactHistory
-from memveil._recall.corpus import LAYERS, Column, Corpus
+from memveil._models.embedding import Column
+from memveil._recall.corpus import LAYERS, Corpus
 from memveil._recall.links import SEEDS, linked
 from memveil._recall.query import Query
+from memveil._records.facts.history import FactHistory
+from memveil._records.facts.index import facts_by_statement
 from memveil._results import Hit
 from memveil_redaction import Redacted
-from memveil_retention._model.record import Record
-from memveil_retention._records.cache import RecordCache
+from memveil_retention._interface.records import Record, RecordCache
 
 _K = 60
 _DEPTH = 100  # of each ranking

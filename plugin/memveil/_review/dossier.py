@@ -9,12 +9,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from memveil._facts.index import live_facts
-from memveil._facts.merge import FactHistory
+from memveil._records.facts.history import FactHistory
+from memveil._records.facts.index import live_facts
 from memveil._results import Fact
-from memveil_retention._errors import Erased
-from memveil_retention._model.record import Record
-from memveil_retention._records.cache import RecordCache
+from memveil_retention._interface.records import Erased, Record, RecordCache
 
 if TYPE_CHECKING:
     from memveil._memory import Memory

@@ -6,15 +6,12 @@ from datetime import timedelta
 from importlib.resources import files
 from typing import Any
 
-from memveil._requests.references import personal_types
 from memveil._review.templates import render
-from memveil_redaction._engine import Engine
-from memveil_redaction._placeholder_map import PlaceholderMap
-from memveil_retention._model.policy import LAYERS
-from memveil_retention._operations.survey import AGES, AHEAD, survey
-from memveil_retention._store import Store
-from memveil_retention._tables.noted import read_settings
-from memveil_retention._tables.schema import REVISION
+from memveil._services.forgetting.references import personal_types
+from memveil_redaction._interface.redacting import Engine, PlaceholderMap
+from memveil_retention._interface.operations import AGES, AHEAD, REVISION, read_settings, survey
+from memveil_retention._interface.records import LAYERS
+from memveil_retention._interface.store import Store
 
 _GETS = {
     "redactor": "Text that the other detectors have not caught, before it is stored",

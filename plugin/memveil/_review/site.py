@@ -13,17 +13,16 @@ from typing import Any
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from memveil._memory import Memory
-from memveil._noting import check_detectors
-from memveil._requests.deletion import Selection
 from memveil._review.dossier import Dossier
 from memveil._review.report import overview, style
 from memveil._review.templates import render
+from memveil._services.forgetting.deletion import Selection
+from memveil._services.noting import check_detectors
 from memveil._user import User
 from memveil_redaction import InputError, MemveilError
 from memveil_retention import Receipt
-from memveil_retention._errors import Erased
-from memveil_retention._model.policy import LAYERS
-from memveil_retention._records.transaction import Outcome
+from memveil_retention._interface.records import LAYERS, Erased
+from memveil_retention._interface.store import Outcome
 
 Form = Mapping[str, str]
 

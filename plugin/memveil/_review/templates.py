@@ -6,7 +6,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from memveil._languages import CUES
+from memveil._text import LANGUAGES
 
 
 def render(name: str, **values: Any) -> str:
@@ -33,4 +33,4 @@ def _clock(moment: datetime) -> str:
 
 def _language(text: str) -> str:
     """So that a browser picks Chinese forms of the characters, and breaks lines as Chinese does."""
-    return "zh" if CUES.cue("script").search(text) else "en"
+    return LANGUAGES.code_of(text)

@@ -42,12 +42,14 @@ class Lexicon:
     def _languages(self) -> Iterable[dict[str, Any]]:
         return self._by_code.values()
 
+    def code_of(self, text: str) -> str:
+        """The language that a text is in: the first whose `script` it matches, else English."""
+        scripts = ((code, _expand(s, each)) for code, each in self._by_code.items() for s in each.get("script", ()))
+        return next((code for code, script in scripts if re.search(script, text)), "en")
+
     def phrases(self, text: str) -> dict[str, str]:
-        """The `phrases` table of the language that a text is in: the first whose `script` it matches, else English."""
-        matching = (
-            each for each in self._languages if any(re.search(_expand(s, each), text) for s in each.get("script", ()))
-        )
-        return dict(next(matching, self._by_code["en"])["phrases"])
+        """The `phrases` table of a text's language."""
+        return dict(self._by_code[self.code_of(text)]["phrases"])
 
     def words(self, name: str) -> frozenset[str]:
         """The words of an entry, from all languages."""

@@ -30,7 +30,7 @@ class _Names:
     attended: str
     attended_norm: str
     widen: str
-    normalise_punctuation: str
+    shrink: str
     output_norm: str
 
 
@@ -139,7 +139,7 @@ class _Graph:
         attended = self._op("MultiHeadAttention", *projected, domain="com.microsoft", num_heads=heads)
         hidden = self._add_and_norm(self._dense(attended, at + names.attended), hidden, at + names.attended_norm)
         wide = self._op("Gelu", self._dense(hidden, at + names.widen), domain="com.microsoft")
-        return self._add_and_norm(self._dense(wide, at + names.normalise_punctuation), hidden, at + names.output_norm)
+        return self._add_and_norm(self._dense(wide, at + names.shrink), hidden, at + names.output_norm)
 
     def label_tokens(self, hidden: str) -> None:
         self._output("scores", self._op("Softmax", self._exact(hidden, "classifier"), axis=-1))

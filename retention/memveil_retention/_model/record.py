@@ -1,7 +1,7 @@
 """What is stored: a header in the key store, and sealed content in the data store."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -34,6 +34,43 @@ class Header:
     ttl: timedelta | None = None  # its own time to live, where that is shorter than its layer's
     renewed: datetime | None = None  # its age counts from here, if it was restored or refreshed
     hidden: datetime | None = None  # when it was deleted logically
+    traits: bytes | None = field(default=None, repr=False)  # a statement's, sealed under its own key
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Traits:
+    """What the reader made of a statement. They are stored, so another reader never changes what a store shows.
+
+    They hold digests, flags and our own words, and none of the user's.
+    """
+
+    topic: str  # statements with one topic are one fact
+    value: str = ""  # and those that also have one value confirm each other
+    slot: str | None = None  # what it sets, such as "home", if only one value can hold
+    terms: frozenset[str] = frozenset()
+    former_terms: frozenset[str] = frozenset()  # of what it says held before
+    tags: tuple[str, ...] = ()  # its sensitive matters
+    time_limit: tuple[int, int] | None = None  # where "this week" stands in its text
+    is_negated: bool = False
+    is_safety: bool = False
+    retires: bool = False
+    tells_of_a_change: bool = False
+    has_happened: bool = False
+    has_a_reason: bool = False
+
+    def dump(self) -> bytes:
+        filled = {name: value for name in self.__slots__ if (value := getattr(self, name)) or value == ""}
+        return json.dumps(filled, default=sorted, separators=(",", ":")).encode()
+
+    @classmethod
+    def load(cls, dumped: bytes) -> "Traits":
+        filled: dict[str, Any] = json.loads(dumped)
+        for name in (name for name, value in filled.items() if isinstance(value, list)):
+            filled[name] = (frozenset if name.endswith("terms") else tuple)(filled[name])
+        return cls(**filled)
+
+
+ReadTraits = Callable[[str, str], Traits]  # from a statement's text and kind
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -100,6 +137,7 @@ class Content:
 class Record:
     header: Header
     content: Content
+    traits: Traits | None = None
 
     @property
     def id(self) -> str:

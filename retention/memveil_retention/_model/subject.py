@@ -2,10 +2,11 @@
 
 import json
 from collections import Counter
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
-from memveil_retention._keys.cipher import Key, binding
-from memveil_retention._model.record import Content, Header
+from memveil_retention._keys.cipher import Key, Unreadable, binding
+from memveil_retention._model.record import Content, Header, Traits
 
 
 @dataclass(frozen=True)
@@ -34,11 +35,11 @@ class Subject:
     consents: bool | None = None
     in_a_team: bool = False
 
-    def seal(self, header: Header, content: Content) -> Sealed:
+    def seal(self, header: Header, content: Content, traits: Traits | None = None) -> Sealed:
         """Seal content under a new key of its own, and wrap that key under the user's."""
         key = Key()
         return Sealed(
-            header,
+            replace(header, traits=self.seal_traits(header, key, traits)) if traits else header,
             self.user_key.wrap(key, self.place(header.id, header.layer)),
             key.seal(content.dump(), self.place(header.id, header.layer)),
         )
@@ -47,6 +48,14 @@ class Subject:
         place = self.place(header.id, header.layer)
         key = self.user_key.unwrap(wrapped, place)
         return Content.load(key.open(blob, place)), key
+
+    def seal_traits(self, header: Header, key: Key, traits: Traits) -> bytes:
+        return key.seal(traits.dump(), self.place(header.id, "traits"))
+
+    def open_traits(self, header: Header, key: Key) -> Traits | None:
+        with suppress(Unreadable):  # altered ones are read anew
+            return Traits.load(key.open(header.traits, self.place(header.id, "traits"))) if header.traits else None
+        return None
 
     def place(self, id_: str, layer: str) -> bytes:
         return binding(self.store, self.id, id_, layer)

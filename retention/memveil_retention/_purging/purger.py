@@ -1,7 +1,7 @@
 """The second step of every deletion: note it in the ledger, and remove the rows whose keys are gone."""
 
 import logging
-from collections import defaultdict
+from collections import defaultdict, deque
 from typing import Protocol
 
 from sqlalchemy import Connection, delete, select, update
@@ -17,6 +17,7 @@ _OUT_OF_REACH = (
     "The sealed checkpoints of {} thread(s), in a saver that is out of reach from here. Their keys are destroyed, "
     "and the next sweep of a process that wraps that saver clears them."
 )
+_MOST_REMEMBERED = 1000
 _UNREACHED = "unreached"  # a foreign thread that is in the ledger already
 
 log = logging.getLogger("memveil")
@@ -40,6 +41,7 @@ class Purger:
         self._data = data
         self._ledgers = ledgers
         self.savers: list[Saver] = []
+        self._cleared_threads: deque[str] = deque(maxlen=_MOST_REMEMBERED)
 
     def run(self, subject: str | None = None) -> list[str]:
         """Clear one subject's rows or everyone's, and say what is left."""
@@ -67,6 +69,10 @@ class Purger:
         unreached = sum(map(len, left.values()))
         return [_OUT_OF_REACH.format(unreached)] * bool(unreached) + not_noted
 
+    def has_cleared(self, thread: str) -> bool:
+        """Whether this process has lately deleted a thread, which a run of its own may still be writing to."""
+        return thread in self._cleared_threads.copy()
+
     def was_cut_short(self) -> bool:
         """Whether a deletion may be in the ledger already, and not yet counted in the key store."""
         with self._keys.read() as connection:
@@ -80,6 +86,7 @@ class Purger:
         elif kind == "blob":
             data.clear(subject, ids)
         elif kind in (EMBEDDED, FOREIGN):
+            self._cleared_threads.extend(ids)
             data.clear_threads(ids)
         if kind in (FOREIGN, _UNREACHED):
             return {id_ for id_ in ids if not sum(saver.clear(id_) for saver in self.savers)}

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 from memveil_retention._keys.cipher import Key, Unreadable
 from memveil_retention._model.lineage import Lineage
 from memveil_retention._model.policy import NO_EXPIRY, Retention
-from memveil_retention._model.record import Header, Layer, Record
+from memveil_retention._model.record import Content, Header, Layer, Record
 from memveil_retention._model.subject import Sealed, Subject
 from memveil_retention._records.masked_values import MaskedValues
 
@@ -48,7 +48,7 @@ class Delta(NamedTuple):
 
 
 class RecordCache:
-    """Use it only while `Store` lends it, which is when it is locked and as fresh as the key store."""
+    """Use it only while `RecordStore` lends it, which is when it is locked and as fresh as the key store."""
 
     def __init__(self, subject: Subject, retention: Retention, clock: Callable[[], datetime]) -> None:
         self.subject = subject
@@ -57,17 +57,15 @@ class RecordCache:
         self.retention = retention
         self._clock = clock
         self.now = clock()
-        self.reset()
-
-    def reset(self) -> None:
-        """Empty the cache, so that the next refresh reads everything."""
         self.lineage = Lineage()
         self.records: dict[str, Record] = {}  # the expired too: ask `is_live`
         self.keys: dict[str, Key] = {}  # a record's own, which also seals its vectors
         self.values = MaskedValues(self.subject)
         self.marks: dict[str, str] = {}  # a message's, to the id of its entry
         self.forgotten: dict[str, int] = {}  # a message's or thread's mark, to the version that forgot it
+        self.without_traits: set[str] = set()  # statements that format 1 stored
         self.last_position = 0
+        self.committed = 0  # the latest version that this process has written
         self._size = 0
         self._version = self._deletions = 0
         self._sizes: dict[str, int] = {}
@@ -130,7 +128,7 @@ class RecordCache:
         self.now = self._clock()
 
     def is_behind(self, subject: Subject) -> bool:
-        return subject.version > self._version
+        return max(subject.version, self.committed) > self._version
 
     def delta(self, subject: Subject, rows: SubjectRows) -> Delta:
         """What changed in the key store since the cache's version. This is the part that holds up writers."""
@@ -162,7 +160,7 @@ class RecordCache:
         if not old or old.header.blob != header.blob or header.layer != "fact":
             return False
         self.lineage.add(header)
-        self.records[header.id] = record = Record(header, old.content)
+        self.records[header.id] = record = self._record(header, old.content)
         for index in self._indexes.values():
             index.add(record)
         return True
@@ -178,13 +176,18 @@ class RecordCache:
             content, self.keys[header.id] = self.subject.open(header, sealed.key, blob)
         except Unreadable:
             return False
-        self.records[header.id] = record = Record(header, content)
+        self.records[header.id] = record = self._record(header, content)
         self._sizes[header.id] = 1600 + 3 * len(blob)  # with its objects; benchmarks/cache.py checks the estimate
         self._size += self._sizes[header.id]
         self.values.add(record)
         for index in self._indexes.values():
             index.add(record)
         return True
+
+    def _record(self, header: Header, content: Content) -> Record:
+        traits = self.subject.open_traits(header, self.keys[header.id])
+        (self.without_traits.add if header.layer == "fact" and not traits else self.without_traits.discard)(header.id)
+        return Record(header, content, traits)
 
     def _remove(self, id_: str) -> None:
         if (header := self.lineage.headers.get(id_)) and header.mark:
@@ -193,6 +196,7 @@ class RecordCache:
         if record := self.records.pop(id_, None):
             self._size -= self._sizes.pop(id_)
             del self.keys[id_]
+            self.without_traits.discard(id_)
             self.values.remove(record)
             for index in self._indexes.values():
                 index.remove(record)

@@ -11,9 +11,10 @@ from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from memveil_redaction._engine import Redaction
+from memveil_redaction._placeholder_map import KnownValue
 from memveil_redaction._redacted import Placeholder, Redacted
 from memveil_retention._keys.cipher import new_id
-from memveil_retention._model.record import Content, FactAttributes, Header, Layer, Record, Status
+from memveil_retention._model.record import Content, FactAttributes, Header, Layer, ReadTraits, Record, Status
 from memveil_retention._model.subject import Sealed
 from memveil_retention._records.cache import RecordCache
 
@@ -54,7 +55,9 @@ class Origin:
 class Gate:
     """Turns drafts into sealed records, with the placeholder and vault records that they need."""
 
-    def __init__(self, cache: RecordCache, counters: Counter[str]) -> None:
+    def __init__(self, cache: RecordCache, counters: Counter[str], read_traits: ReadTraits | None) -> None:
+        self._read_traits = read_traits
+        self._numbered: list[KnownValue] = []
         self._cache = cache
         self._counters = counters
         self._placeholders: dict[Placeholder, str] = {}
@@ -110,17 +113,25 @@ class Gate:
         uses = tuple(used.id for used in left if used and used.content.placeholder in text.placeholders)
         return self._seal(replace(record.header, blob=new_id(), uses=uses), replace(record.content, text=text))
 
+    def undo(self) -> None:
+        """Take back the numbers that it gave out, when nothing was committed."""
+        for known in self._numbered:
+            self._cache.values.placeholders.remove(known)
+
     def _seal(self, header: Header, content: Content) -> Record:
         if {type(content.text), type(content.attributes.quote or content.text)} != {Redacted}:
             raise TypeError("Only the redactor's output can be stored.")
-        self.sealed.append(self._cache.subject.seal(header, content))
-        return Record(header, content)
+        read = self._read_traits if header.layer == "fact" else None
+        traits = read(content.text.text, content.kind) if read else None
+        self.sealed.append(self._cache.subject.seal(header, content, traits))
+        return Record(header, content, traits)
 
     def _number(self, drafts: Sequence[Draft], redaction: Redaction, origin: Origin) -> dict[Placeholder, Placeholder]:
         present = [each for draft in drafts for each in draft.text.placeholders]
         values = {each: redaction.values[each] for each in present if each in redaction.values}
         asked = {each for draft in drafts for each in draft.keep | draft.exact}
         numbers, new = self._cache.values.placeholders.assign(values, self._counters, exact=asked)
+        self._numbered += new
         for known in new:
             content = Content(text=_alone(known.placeholder), digests=(known.whole, *known.parts))
             self._placeholders[known.placeholder] = self._seal(self._header("placeholder", origin), content).id

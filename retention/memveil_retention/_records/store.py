@@ -1,7 +1,7 @@
 """A key store and a data store, opened as a pair, and the records in them."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 
 from sqlalchemy import select
@@ -11,6 +11,7 @@ from memveil_redaction._placeholder_map import PlaceholderMap
 from memveil_retention._errors import Erased, MasterKeyError, NotRemembered, StoreError
 from memveil_retention._keys.master_key import MAKE_A_KEY, KeySource
 from memveil_retention._model.policy import Retention
+from memveil_retention._model.record import ReadTraits
 from memveil_retention._model.reports import Verification
 from memveil_retention._model.subject import Subject
 from memveil_retention._records.cache import RecordCache
@@ -39,9 +40,11 @@ class RecordStore:
         clock: Callable[[], datetime] | None,
         *,
         opt_in: bool,
+        read_traits: ReadTraits | None,
     ) -> None:
         self.keys, self.blobs, self.data, self.caches = keys, blobs, DataStore(blobs), CachePool()
         self.retention = retention
+        self._read_traits = read_traits
         self._clock = clock or (lambda: datetime.now(UTC))
         self.now()
         self._open(source)
@@ -79,14 +82,12 @@ class RecordStore:
 
     @contextmanager
     def read(self, subject: Subject) -> Iterator[RecordCache]:
-        """Lend the cache of a subject that was just looked up."""
+        """Lend a subject's cache. It is as fresh as `subject`, and has all that this process has written since."""
         cache = self._cache(subject)
         with cache.lock:
-            if cache.is_behind(subject):
-                with self.keys.snapshot() as connection:  # the subject's key and the keys that it wraps, of one moment
-                    current = self.keyring.get(connection, subject.id) or subject
-                    delta = cache.delta(current, SubjectRows(connection, current))
-                cache.catch_up(delta, self.data)
+            self._refresh(cache, subject)
+            if cache.without_traits and self._read_traits:
+                self._add_traits(cache, subject, self._read_traits)
             cache.tick()
             yield cache
             self.caches.weigh(cache)
@@ -99,26 +100,9 @@ class RecordStore:
     @contextmanager
     def transaction(self, subject: Subject, event: str = "write") -> Iterator[Transaction]:
         """Commit all that the block does, or nothing. Raises `Erased` if the subject no longer stands."""
-        with self.read(subject) as cache:  # a cold cache is filled before other writers are made to wait
-            try:
-                with self.keys.write(subject.digest) as connection:
-                    if not (current := self.keyring.get(connection, subject.id)):
-                        raise Erased
-                    rows = SubjectRows(connection, current)
-                    if cache.is_behind(current):
-                        cache.catch_up(cache.delta(current, rows), self.data)
-                    transaction = Transaction(cache, rows, self.now())
-                    yield transaction
-                    if transaction.gate.admitted and not self.consent.allows(current.consents):
-                        raise NotRemembered
-                    delta = transaction.commit(self.data)
-                    if (counts := transaction.gate.admitted or transaction.counts) or event != "write":
-                        self.audit.append(connection, event, current, counts)
-                if delta:
-                    cache.catch_up(delta, self.data)
-            except BaseException:
-                cache.reset()  # it may hold what was never committed
-                raise
+        # A cold cache is filled before other writers are made to wait.
+        with self.read(subject) as cache, self._transaction(cache, subject, event) as transaction:
+            yield transaction
 
     def subjects(self) -> Iterator[Subject]:
         """Everyone, in the order of their random ids."""
@@ -149,6 +133,45 @@ class RecordStore:
         self.caches.clear()
         self.keys.close()
         self.blobs.close()
+
+    @contextmanager
+    def _transaction(self, cache: RecordCache, subject: Subject, event: str) -> Iterator[Transaction]:
+        with ExitStack() as unless_committed:
+            with self.keys.write(subject.digest) as connection:
+                if not (current := self.keyring.get(connection, subject.id)):
+                    raise Erased
+                rows = SubjectRows(connection, current)
+                if cache.is_behind(current):
+                    cache.catch_up(cache.delta(current, rows), self.data)
+                cache.subject = current  # its consent changes with no new version
+                transaction = Transaction(cache, rows, self.now(), self._read_traits)
+                unless_committed.callback(transaction.gate.undo)
+                yield transaction
+                if transaction.gate.admitted and not self.consent.allows(current.consents):
+                    raise NotRemembered
+                delta = transaction.commit(self.data)
+                if (counts := transaction.gate.admitted or transaction.counts) or event != "write":
+                    self.audit.append(connection, event, current, counts)
+            unless_committed.pop_all()
+        cache.committed = transaction.version
+        if delta:
+            cache.catch_up(delta, self.data)
+
+    def _refresh(self, cache: RecordCache, subject: Subject) -> None:
+        if cache.is_behind(subject):
+            with self.keys.snapshot() as connection:  # the subject's key and the keys that it wraps, of one moment
+                current = self.keyring.get(connection, subject.id) or subject
+                delta = cache.delta(current, SubjectRows(connection, current))
+            cache.catch_up(delta, self.data)
+
+    def _add_traits(self, cache: RecordCache, subject: Subject, read: ReadTraits) -> None:
+        """Format 1 stored none. They are read once, before the key store is locked, at the subject's first use."""
+        records = [cache.records[id_] for id_ in cache.without_traits]
+        found = {each.id: read(each.content.text.text, each.content.kind) for each in records}
+        with suppress(Erased), self._transaction(cache, subject, "write") as transaction:
+            for id_ in cache.without_traits & found.keys():
+                transaction.set_traits(cache.records[id_], found[id_])
+        self._refresh(cache, subject)
 
     def _cache(self, subject: Subject) -> RecordCache:
         return self.caches.get(subject.id, lambda: RecordCache(subject, self.retention, self.now))

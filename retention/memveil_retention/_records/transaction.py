@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memveil_redaction._redacted import Redacted
 from memveil_retention._errors import OnHold
-from memveil_retention._model.record import Header, Record
+from memveil_retention._model.lineage import Lineage
+from memveil_retention._model.record import Header, ReadTraits, Record, Traits
 from memveil_retention._records.cache import Delta, RecordCache
 from memveil_retention._records.gate import Gate
 from memveil_retention._tables.key_store import SubjectRows, ticks
@@ -46,11 +47,12 @@ class Transaction:
     When it is `soft`, whatever it would destroy or revise is hidden instead, and can be restored in its grace.
     """
 
-    def __init__(self, cache: RecordCache, rows: SubjectRows, now: datetime) -> None:
+    def __init__(self, cache: RecordCache, rows: SubjectRows, now: datetime, read_traits: ReadTraits | None) -> None:
         self.cache = cache
         self.soft = False
+        self.version = cache.subject.version  # the subject's, once this is committed
         self.counters = cache.subject.counters
-        self.gate = Gate(cache, self.counters)
+        self.gate = Gate(cache, self.counters, read_traits)
         self.counts = Counter[str]()  # by layer: what it destroyed, hid or restored
         self.destroyed: list[Header] = []
         self.retired: list[Header] = []  # the destroyed, and the old versions of the revised
@@ -66,6 +68,10 @@ class Transaction:
     def update_headers(self, ids: Iterable[str], **columns: str | int | None) -> None:
         """Set statements' `restates`, `agrees`, `status` or `used`."""
         self._rows.update(ids, **columns)
+
+    def set_traits(self, record: Record, traits: Traits) -> None:
+        sealed = self.cache.subject.seal_traits(record.header, self.cache.keys[record.id], traits)
+        self._rows.update([record.id], traits=sealed)
 
     def await_consolidation(self, *, awaits: bool = True) -> None:
         self._columns["pending"] = ticks(self._now) if awaits else None
@@ -98,8 +104,8 @@ class Transaction:
             doomed = [lineage.headers[id_] for id_ in lineage.with_derived(ids)]
             self._hidden += doomed
             return doomed
-        for sealed in self.gate.sealed:  # what this change adds may use the same placeholders
-            lineage.add(sealed.header)
+        if self.gate.sealed:  # what this transaction adds may use the same placeholders
+            lineage = Lineage([*lineage.headers.values(), *(sealed.header for sealed in self.gate.sealed)])
         doomed = [lineage.headers[id_] for id_ in lineage.with_unused(lineage.with_derived(ids))]
         new = {header.id for header in doomed} - {header.id for header in self.destroyed}
         self.destroyed += [header for header in doomed if header.id in new]
@@ -171,6 +177,7 @@ class Transaction:
         self.counts += Counter(header.layer for header in self.destroyed)
         deleted = bool(self.retired or self._marks)
         subject = self._rows.advance(self.counters, deleted=deleted, **self._columns)
+        self.version = subject.version
         only_adds = not (deleted or self._rows.has_updated or self._columns.keys() - {"pending"})
         return Delta(subject, set(), {}, self.gate.sealed) if only_adds else None
 

@@ -65,7 +65,7 @@ class SubjectRows:
             owner = {"subject": self._subject.id, "version": self._subject.version + 1}
             self._connection.execute(_INSERT, [owner | _row(record) for record in records])
 
-    def update(self, ids: Iterable[str], **columns: str | int | datetime | None) -> None:
+    def update(self, ids: Iterable[str], **columns: str | bytes | int | datetime | None) -> None:
         values = {name: ticks(value) if isinstance(value, datetime) else value for name, value in columns.items()}
         for batch in batches(ids):
             self.has_updated = True
@@ -160,7 +160,7 @@ def thread_ends(row: Row[Any], policy: Policy) -> datetime | None:
     return min((moment(at) + span for span, at in spans if span is not None and span.days < 10**6), default=None)
 
 
-_AS_THEY_ARE = ("id", "layer", "position", "blob", "thread", "mark", "restates", "agrees", "status", "used")
+_AS_THEY_ARE = ("id", "layer", "position", "blob", "thread", "mark", "restates", "agrees", "status", "used", "traits")
 
 
 def _row(record: Sealed) -> dict[str, Any]:
@@ -178,7 +178,7 @@ def _row(record: Sealed) -> dict[str, Any]:
 
 def _header(row: Sequence[Any]) -> Header:
     _, id_, _, _, layer, at, position, blob, thread, mark, sources, uses, restates, agrees, status, used, *times = row
-    ttl, renewed, hidden = times  # by position, which is several times faster when a cache is filled
+    ttl, renewed, hidden, traits = times  # by position, which is several times faster when a cache is filled
     return Header(
         id=id_,
         layer=cast(Layer, sys.intern(layer)),
@@ -196,4 +196,5 @@ def _header(row: Sequence[Any]) -> Header:
         ttl=None if ttl is None else ttl * _TICK,
         renewed=renewed and moment(renewed),
         hidden=hidden and moment(hidden),
+        traits=traits,
     )

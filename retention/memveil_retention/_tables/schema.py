@@ -63,6 +63,7 @@ headers = Table(
     Column("ttl", BigInteger),
     Column("renewed", BigInteger),
     Column("hidden", BigInteger),
+    Column("traits", LargeBinary),
     Index("headers_by_version", "subject", "version"),
 )
 forgotten = Table(

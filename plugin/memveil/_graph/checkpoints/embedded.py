@@ -17,7 +17,7 @@ from langgraph.checkpoint.base import (
 )
 
 from memveil_redaction import InputError
-from memveil_retention._tables.thread_rows import CheckpointRows, Place
+from memveil_retention._interface.store import CheckpointRows, Place
 
 _ITSELF = -1  # the position of a checkpoint's own row, which a second put replaces
 

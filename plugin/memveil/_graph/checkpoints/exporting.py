@@ -8,11 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from langchain_core.messages import BaseMessage
 
-from memveil._journal.messages import role_of, text_of, to_json
-from memveil_redaction._engine import MOST_CHARACTERS, Engine, RawText
-from memveil_redaction._placeholder_map import PlaceholderMap
-from memveil_redaction._redacted import Placeholder
-from memveil_retention._threads import Thread
+from memveil._records.messages import role_of, text_of, to_json
+from memveil_redaction._interface.redacting import MOST_CHARACTERS, Engine, Placeholder, PlaceholderMap, RawText
+from memveil_retention._interface.store import Thread
 
 if TYPE_CHECKING:
     from memveil._graph.checkpoints.saver import Checkpointer

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memveil._graph.checkpoints.sealing import Sealing
-from memveil._graph.runs import NO_USER, Run, RunBinding, Runs
+from memveil._graph.runs import NO_USER, Run, RunBinding, Runs, is_recent
 from memveil_redaction import InputError
-from memveil_redaction._engine import Engine
-from memveil_retention._errors import Erased
-from memveil_retention._model.subject import Subject
-from memveil_retention._threads import Thread
+from memveil_redaction._interface.redacting import Engine
+from memveil_retention._interface.records import Erased, Subject
+from memveil_retention._interface.store import Thread
 
 if TYPE_CHECKING:
-    from memveil_retention._store import Store
+    from memveil_retention._interface.store import Store
 
 _MOST_THREADS = 128
 
@@ -54,28 +53,35 @@ class ThreadOwners:
         thread = self.find(run, to_write=True)
         if begins and (outer := self._runs.current_or_none()) and outer.in_a_node and outer.user == run.user:
             binding = self._runs.binding(outer)  # a graph that a node invokes on a thread of its own is part of its run
-        owner = binding.subject if binding else None
         if thread and thread.expired:
             self._store.threads.make_way(thread)
-            owner, thread = thread.subject, None
+            binding, thread = RunBinding(thread.owner), None
         try:
-            thread = thread or self._checked(run, self._create(run, self._subject(run, owner)), to_write=True)
+            thread = thread or self._checked(run, self._create(run, self._subject(run, binding)), to_write=True)
         except Erased:
-            self._runs.bind(run, RunBinding(owner or "", thread_is_gone=True))
+            self._runs.bind(run, RunBinding(binding.subject if binding else None, thread_is_gone=True))
             return None
         assert thread
         self._store.threads.touch(thread)
-        self._runs.bind(run, RunBinding(thread.subject, thread))
+        self._runs.bind(run, RunBinding(thread.owner, thread))
         return thread
 
-    def stands(self, run: Run, thread: Thread) -> bool:
-        """If it does not, the rest of the run writes nothing."""
-        if self._store.threads.stands(thread):
+    def stands(self, run: Run, thread: Thread, *, may_assume: bool = False) -> bool:
+        """If it does not, the rest of the run writes nothing. With `may_assume`, a recent check is good enough."""
+        binding = self._runs.binding(run)
+        if (
+            may_assume
+            and binding
+            and is_recent(binding.thread_checked)
+            and not self._store.purger.has_cleared(thread.id)
+        ):
             return True
-        if binding := self._runs.binding(run):
-            self._runs.bind(run, replace(binding, thread_is_gone=True))
-        self.release(thread.id)
-        return False
+        stands = self._store.threads.stands(thread)
+        if binding:
+            binding.thread_is_gone, binding.thread_checked = not stands, time.monotonic()
+        if not stands:
+            self.release(thread.id)
+        return stands
 
     def sealing(self, thread: Thread) -> Sealing:
         with self._lock:
@@ -89,9 +95,9 @@ class ThreadOwners:
         with self._lock:
             self._sealings.pop(thread_id, None)
 
-    def _subject(self, run: Run, known: str | None) -> Subject:
-        if known is not None:
-            if subject := self._store.get(known):
+    def _subject(self, run: Run, known: RunBinding | None) -> Subject:
+        if known:
+            if subject := known.subject and self._store.get(known.subject.id):
                 return subject
             raise Erased
         if (user := run.user_or_key_owner) is None:
@@ -100,9 +106,9 @@ class ThreadOwners:
 
     def _checked(self, run: Run, thread: Thread | None, *, to_write: bool) -> Thread | None:
         """A key owner's thread is nobody's yet. It passes to the first user who writes to it."""
-        if not thread or run.user is None or getattr(self._store.find(run.user), "id", None) == thread.subject:
+        if not thread or run.user is None or thread.owner.digest == self._store.keyring.digest("user", run.user):
             return thread
-        if thread.subject not in {each.subject for each in self._store.key_owners.pooled()}:
+        if thread.owner.id not in {each.subject for each in self._store.key_owners.pooled()}:
             raise InputError("This thread belongs to another user. Thread ids are global: give each user their own.")
         if not to_write:
             return thread

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
     BaseCheckpointSaver,
     ChannelVersions,
     Checkpoint,
@@ -24,17 +25,15 @@ from memveil._graph.checkpoints.embedded import EmbeddedSaver
 from memveil._graph.checkpoints.inner import BEGAN_WRAPPED, InnerSaver
 from memveil._graph.checkpoints.owners import ThreadOwners
 from memveil._graph.checkpoints.sealing import Sealing
-from memveil._graph.internals import Transcript, TranscriptRef
+from memveil._graph.internals import Transcript, TranscriptRef, schedules_a_node
 from memveil._graph.runs import Run, Runs
 from memveil_redaction import InputError
-from memveil_redaction._engine import Engine
-from memveil_retention._errors import OnHold
-from memveil_retention._model.subject import Subject
-from memveil_retention._tables.schema import EMBEDDED, FOREIGN
-from memveil_retention._threads import Thread
+from memveil_redaction._interface.redacting import Engine
+from memveil_retention._interface.records import OnHold, Subject
+from memveil_retention._interface.store import EMBEDDED, FOREIGN, Thread
 
 if TYPE_CHECKING:
-    from memveil_retention._store import Store
+    from memveil_retention._interface.store import Store
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -116,7 +115,9 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         given = config["configurable"]
         metadata = get_checkpoint_metadata(config, metadata)
         self._write(
-            self._runs.of(given), lambda sealing: self._put(sealing, config, checkpoint, metadata, new_versions)
+            self._runs.of(given),
+            lambda sealing: self._put(sealing, config, checkpoint, metadata, new_versions),
+            more_follow=schedules_a_node(checkpoint),
         )
         place = {"checkpoint_ns": given.get("checkpoint_ns", ""), "checkpoint_id": checkpoint["id"]}
         return {"configurable": {"thread_id": given["thread_id"], **place}}
@@ -125,7 +126,11 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
         run = self._runs.of(config["configurable"])
-        self._write(run, lambda sealing: self._put_writes(sealing, config, writes, task_id, task_path))
+        self._write(
+            run,
+            lambda sealing: self._put_writes(sealing, config, writes, task_id, task_path),
+            more_follow=not any(channel in WRITES_IDX_MAP for channel, _ in writes),
+        )
 
     def delete_thread(self, thread_id: str) -> None:
         """Destroy a thread's checkpoints. `User.forget(thread=…)` also takes its journal entries and facts."""
@@ -138,9 +143,9 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     def copy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         """The copy has a key of its own, and belongs to the same user."""
         source = self._owners.for_reading(self._runs.of({"thread_id": source_thread_id}))
-        if source and (subject := self._store.get(source.subject)):
+        if source and (subject := self._store.get(source.owner.id)):
             target = self._store.threads.create(str(target_thread_id), subject, self._kind)
-            if target.subject != source.subject:
+            if target.owner.id != source.owner.id:
                 raise InputError("The target thread belongs to another user. Copy to a new thread id.")
             self._fill(target, self.list({"configurable": {"thread_id": source_thread_id}}))
 
@@ -220,8 +225,8 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         sealed = [(channel, sealing.seal(self.serde, channel, value)) for channel, value in writes]
         self._inner.call("put_writes", _in_a_namespace(sealing.inward(config)), sealed, task, path)
 
-    def _write(self, run: Run, write: Callable[[Sealing], None]) -> None:
-        """A deletion may come at any moment, so the check follows the write, whose key would be gone already."""
+    def _write(self, run: Run, write: Callable[[Sealing], None], *, more_follow: bool) -> None:
+        """What is written after a deletion can't be read, since its key is gone. A run's last write also removes it."""
         if not (thread := self._owners.for_writing(run)):
             return
         try:
@@ -229,7 +234,7 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         except Exception:
             if self._owners.stands(run, thread):
                 raise
-        if not self._owners.stands(run, thread):
+        if not self._owners.stands(run, thread, may_assume=more_follow):
             self._inner.call("delete_thread", thread.id)
 
     def _create(self, run: Run, subject: Subject) -> Thread:
@@ -283,7 +288,7 @@ def _in_a_namespace(config: RunnableConfig) -> RunnableConfig:
 
 def _prune(self: Checkpointer, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
     threads = [thread for name in thread_ids if (thread := self._store.threads.find(str(name)))]
-    if any(getattr(self._store.get(thread.subject), "on_hold", False) for thread in threads):
+    if any(getattr(self._store.get(thread.owner.id), "on_hold", False) for thread in threads):
         raise OnHold
     if strategy == "keep_latest":
         self._inner.call("prune", [thread.id for thread in threads], strategy=strategy)

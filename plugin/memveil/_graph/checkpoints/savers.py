@@ -15,16 +15,16 @@ from memveil._graph.runs import Runs
 from memveil._graph.search_results import ids_found
 from memveil._graph.state import MemoryIds, earlier_ids_in
 from memveil._graph.turns import index_after, of_the_turn
-from memveil._journal.messages import as_messages, role_of, text_of, to_json
-from memveil._requests.forgetting import LatestTurn
+from memveil._records.messages import as_messages, role_of, text_of, to_json
+from memveil._services.checkpoints import LatestTurn
 from memveil._settings import Settings
 from memveil_redaction import InputError
-from memveil_redaction._placeholder_map import PlaceholderMap
-from memveil_retention._model.subject import Subject
-from memveil_retention._tables.schema import FOREIGN
+from memveil_redaction._interface.redacting import PlaceholderMap
+from memveil_retention._interface.records import Subject
+from memveil_retention._interface.store import FOREIGN
 
 if TYPE_CHECKING:
-    from memveil_retention._store import Store
+    from memveil_retention._interface.store import Store
 
 _NEWEST = 4  # checkpoints, which reach into the subgraphs that are running
 _LONGEST_TURN = 200  # checkpoints

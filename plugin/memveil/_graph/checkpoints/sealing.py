@@ -12,12 +12,10 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from memveil._graph.internals import LAYOUT, Transcript, TranscriptEntry, TranscriptRef, TranscriptWrite
 from memveil_redaction import InputError
-from memveil_redaction._engine import Engine
-from memveil_redaction._packed import Unwalkable
-from memveil_redaction._scrubber import Scrubbed, Scrubber
+from memveil_redaction._interface.redacting import Engine, Scrubbed, Scrubber, Unwalkable
 from memveil_retention import StoreError
-from memveil_retention._keys.cipher import Unreadable
-from memveil_retention._threads import Thread
+from memveil_retention._interface.records import Unreadable
+from memveil_retention._interface.store import Thread
 
 SEALED_METADATA = "memveil"
 _MOST_REUSED_BYTES = 2**20

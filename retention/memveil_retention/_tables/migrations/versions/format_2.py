@@ -14,6 +14,7 @@ def upgrade(part: str) -> None:
 
 
 def _key_store() -> None:
+    op.add_column("headers", Column("traits", LargeBinary))
     op.add_column("threads", Column("first_subject", _ID))
     for name in ("path", "key_store", "key_file"):
         op.add_column("ledgers", Column(name, Text))

@@ -1,1 +1,0 @@
-"""Documents: converted, split into passages, and read at three depths."""

@@ -1,1 +1,0 @@
-"""What the user stated: found at the flush, merged on read, and consolidated in the background."""

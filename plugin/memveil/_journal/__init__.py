@@ -1,1 +1,0 @@
-"""The path of a turn: messages, the redactor, the gate."""

@@ -1,1 +1,0 @@
-"""A user's requests: what an export holds, and what else must go when something is forgotten."""

@@ -1,0 +1,1 @@
+"""What memveil does with records: a turn, consolidation, forgetting, export and the background worker."""

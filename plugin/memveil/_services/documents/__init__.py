@@ -1,0 +1,1 @@
+"""From an app's document to its stored passages."""

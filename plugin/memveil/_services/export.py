@@ -1,0 +1,82 @@
+"""All that is readable about one user, ready for JSON."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+
+from memveil._records.documents import PASSAGE, full_text
+from memveil._records.facts.history import FactHistory
+from memveil._records.facts.index import live_facts
+from memveil._services.checkpoints import Checkpoints
+from memveil_retention._interface.records import Record, RecordCache
+
+if TYPE_CHECKING:
+    from memveil_retention._interface.records import Subject
+    from memveil_retention._interface.store import Store
+
+
+def export_user(
+    store: Store, checkpoints: Checkpoints, subject: Subject | None, *, unmask_threads: bool
+) -> dict[str, list[dict[str, Any]]]:
+    if not subject:
+        return export(None) | {"thread": [], "team": []}
+    with store.read(subject) as cache:
+        layers, placeholders = export(cache), cache.values.placeholders
+    layers["thread"] = checkpoints.export(subject, None if unmask_threads else placeholders)
+    layers["team"] = [
+        {"team": each.team_name, "role": each.role, "wrote": store.teams.contributions(each)}
+        for each in store.teams.of(subject)
+    ]
+    store.audit.log("export", subject, {layer: len(records) for layer, records in layers.items()})
+    return layers
+
+
+def export(cache: RecordCache | None) -> dict[str, list[dict[str, Any]]]:
+    if cache is None:
+        return {layer: [] for layer in ("journal", "summary", "fact", "vault", "item", "document", "card")}
+    return {
+        "journal": [_record(entry) | {"role": entry.content.kind} for entry in cache.live("journal")],
+        "summary": [_summary(summary) for summary in cache.live("summary")],
+        "fact": [_fact(fact, cache.now) for fact in live_facts(cache)],
+        "vault": [_record(kept) | {"value": kept.content.value} for kept in cache.live("vault")],
+        "item": [_record(item) for item in cache.live("item")],
+        "document": [
+            _record(each) | {"title": each.content.text.text, "text": full_text(cache, each)}
+            for each in cache.live("document")
+            if each.content.kind != PASSAGE
+        ],
+        "card": [
+            _record(each) | {"card": each.header.restates or each.id, "sources": list(each.header.sources)}
+            for each in cache.live("card")
+        ],
+    }
+
+
+def _record(record: Record) -> dict[str, Any]:
+    content = record.content
+    optional = {"thread": content.thread, "scope": content.scope, "missed_detectors": list(content.missed)}
+    filled = {name: value for name, value in optional.items() if value}
+    return {"id": record.id, "at": record.header.at.isoformat(), "text": content.text.text, **filled}
+
+
+def _summary(summary: Record) -> dict[str, Any]:
+    return _record(summary) | {"derived": True, "of": summary.content.kind, "sources": list(summary.header.sources)}
+
+
+def _fact(merged: FactHistory, now: datetime) -> dict[str, Any]:
+    held = merged.at(now)
+    fact, standing = (held or merged).fact, {each.id for each in (held or merged).standing}
+    others = [each.record for each in merged.statements if each.text != fact.text]
+    optional = {
+        "until": fact.until and fact.until.isoformat(),
+        "ended": not held,
+        "pending": merged.holds.record.header.status == "pending",
+        "pinned": fact.pinned,
+        "sensitive": list(fact.sensitive),
+        "other_wordings": [_record(record) for record in others if record.id in standing],
+        "replaced": [_record(record) for record in others if record.id not in standing],
+    }
+    current = {"id": fact.id, "text": fact.text, "since": fact.since.isoformat(), "at": fact.at.isoformat()}
+    about = {"kind": fact.kind, "by": fact.by, "sources": list(fact.sources)}
+    return _record((held or merged).wording.record) | current | about | {k: v for k, v in optional.items() if v}

@@ -1,0 +1,148 @@
+"""What else must go when a user forgets something. The store follows lineage; this follows meaning."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from memveil._records.facts.index import FactIndex
+from memveil._services.checkpoints import LatestTurn
+from memveil._services.forgetting.meaning import Meaning
+from memveil._services.forgetting.mentions import Mentions
+from memveil._services.forgetting.replies import Topics, answers_to, replies_repeating
+from memveil._text.mentions import unescaped
+from memveil._text.terms import terms_in
+from memveil_redaction import Redacted
+from memveil_retention._interface.records import Record, RecordCache
+
+if TYPE_CHECKING:
+    from memveil_retention._interface.store import Transaction
+
+WRITTEN = ("journal", "summary", "fact", "item", "document", "card", "change")  # the rest goes when nothing uses it
+
+
+def forget_records(transaction: Transaction, meaning: Meaning, ids: Collection[str]) -> None:
+    """An entry goes with its statements. A fact goes with its old versions, and is cut out of its entries."""
+    cache = transaction.cache
+    facts = filter(None, map(cache.index(FactIndex).find, ids))
+    cards = (
+        header.id for header in cache.lineage.headers.values() if header.layer == "card" and header.restates in ids
+    )
+    _forget(transaction, meaning, {*ids, *cards, *(each.record.id for fact in facts for each in fact.statements)})
+
+
+def forget_layer(transaction: Transaction, meaning: Meaning, layer: str) -> None:
+    if layer == "thread":
+        transaction.destroy_threads(transaction.thread_marks())
+    headers = transaction.cache.lineage.headers.values()
+    chosen = {header.id for header in headers if header.layer == layer}
+    transaction.destroy_threads(
+        header.thread for header in headers if header.thread and not chosen.isdisjoint(header.uses)
+    )
+    _forget(transaction, meaning, chosen)
+
+
+def forget_between(transaction: Transaction, meaning: Meaning, start: datetime, end: datetime) -> None:
+    written = (h for h in transaction.cache.lineage.headers.values() if h.layer in WRITTEN and start <= h.at < end)
+    _forget(transaction, meaning, {header.id for header in written})
+    transaction.destroy_threads(transaction.thread_marks((start, end)))
+
+
+def forget_mentions(transaction: Transaction, meaning: Meaning, mentions: Mentions, threads: Collection[str]) -> None:
+    """Every record that holds the value, as a placeholder or as words. `threads` are those that hold it too."""
+    cache = transaction.cache
+    written = [record for record in cache.records.values() if record.header.layer in WRITTEN]
+    chosen = {record.id for record in written if mentions.holds(record)}
+    # An entry may also state an allergy. It is then cut down to such statements, which stand.
+    spared: defaultdict[str, list[Redacted]] = defaultdict(list)
+    for statement in (record for record in written if record.id not in chosen):
+        for source in chosen.intersection(statement.header.sources) if statement.header.layer == "fact" else ():
+            spared[source].append(statement.content.text)
+    for source, texts in spared.items():
+        transaction.revise(cache.records[source], Redacted.lines(texts))
+    _forget(transaction, meaning, chosen - spared.keys(), revised=spared)
+    transaction.destroy_threads(map(cache.subject.thread_mark, threads))
+
+
+def _with_earlier_versions(cache: RecordCache, chosen: set[str]) -> set[str]:
+    """Or a card that the app has since changed, such as a dose, would hold again as it was."""
+    cards = [header for header in cache.lineage.headers.values() if header.layer == "card"]
+    last = {h.restates: h.position for h in sorted(cards, key=lambda h: h.position) if h.id in chosen and not h.sources}
+    return chosen | {h.id for h in cards if h.position < last.get(h.restates or h.id, 0)}
+
+
+def _forget(transaction: Transaction, meaning: Meaning, chosen: set[str], revised: Collection[str] = ()) -> None:
+    cache = transaction.cache
+    chosen = _with_earlier_versions(cache, chosen)
+    quoted: defaultdict[str, list[Record]] = defaultdict(list)
+    to_cut = cache.records.keys() - chosen - set(revised)
+    for statement in (record for id_ in chosen if (record := cache.records.get(id_)) and record.header.layer == "fact"):
+        for source in to_cut.intersection(statement.header.sources):
+            quoted[source].append(statement)
+    doomed = cache.lineage.with_derived(chosen)
+    records = [record for id_ in doomed if (record := cache.records.get(id_))]
+    topics = Topics(records, meaning)
+    repeating = set(answers_to(cache, gone := {*doomed, *quoted, *revised}))
+    repeating.update(replies_repeating(cache, topics, gone | repeating))
+    for source, statements in quoted.items():
+        entry = cache.records[source]
+        quotes = [each.content.attributes.quote or each.content.text for each in statements]
+        if entry.content.kind == "assistant":  # the question that the user said yes to
+            repeating.add(source)
+        elif any(quote.text in entry.content.text.text for quote in quotes):
+            transaction.revise(entry, reduce(Redacted.without, quotes, entry.content.text))
+    transaction.forget(chosen | repeating)
+
+
+def forget_thread(transaction: Transaction, meaning: Meaning, thread: str) -> None:
+    mark = transaction.cache.subject.thread_mark(thread)
+    chosen = {header.id for header in transaction.cache.lineage.headers.values() if header.thread == mark}
+    _forget(transaction, meaning, chosen)
+    leave_nothing_of_the_turn(transaction, thread)
+
+
+def leave_nothing_of_the_turn(transaction: Transaction, thread: str | None) -> None:
+    """Destroy a thread's checkpoints, and drop what its run in flight would write."""
+    transaction.destroy_threads([transaction.cache.subject.thread_mark(thread or "")])
+
+
+def restore(transaction: Transaction, id_: str | None, thread: str | None) -> None:
+    cache = transaction.cache
+    headers = cache.lineage.headers
+    if id_ is not None:
+        facts = (fact for fact in cache.index(FactIndex).merged if fact.id == id_)
+        transaction.restore(
+            {
+                id_,
+                *(h.id for h in headers.values() if id_ in h.sources and h.layer == "document"),
+                *(each.record.id for fact in facts for each in fact.statements),
+            },
+            (),
+        )
+    elif thread is not None:
+        mark = cache.subject.thread_mark(thread)
+        transaction.restore({header.id for header in headers.values() if header.thread == mark}, [mark])
+    else:
+        transaction.restore(headers, transaction.thread_marks())
+
+
+def forget_replies_to(transaction: Transaction, meaning: Meaning, doomed: Sequence[Record]) -> None:
+    """For a member, when records of their team are forgotten."""
+    transaction.tombstone(record.id for record in doomed)  # for a run in flight
+    transaction.forget(
+        set(replies_repeating(transaction.cache, Topics(doomed, meaning), {record.id for record in doomed}))
+    )
+
+
+def forget_turns_repeating(
+    transaction: Transaction, meaning: Meaning, turns: Sequence[LatestTurn], doomed: Sequence[Record]
+) -> None:
+    """The rule for replies, for those that are not yet in the journal."""
+    topics = Topics(doomed, meaning)
+    ids = {id_ for record in doomed for id_ in (record.id, *record.header.sources)} | topics.forerunners
+    for turn in (each for each in turns if not ids.isdisjoint(each.saw)):
+        if any(topics.are_repeated_in(each, terms_in(each), turn.saw) for each in map(unescaped, turn.replies)):
+            leave_nothing_of_the_turn(transaction, turn.thread)

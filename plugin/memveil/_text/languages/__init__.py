@@ -1,0 +1,1 @@
+"""Word lists, date expressions and our own phrases, in a file for each language."""

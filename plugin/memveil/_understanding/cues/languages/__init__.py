@@ -1,0 +1,1 @@
+"""Cues and examples, in files named for their language."""
