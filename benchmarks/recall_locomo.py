@@ -1,4 +1,4 @@
-"""Evidence among the first hits on LoCoMo, with each part on and off: python benchmarks/recall_locomo.py DATA"""
+"""Evidence among the first hits with each part on and off: python benchmarks/recall_locomo.py DATA [locomo|realtalk]"""
 
 import json
 import runpy
@@ -19,8 +19,8 @@ from memveil_redaction._actions import DEFAULTS
 from memveil_redaction._runtime import RERANKING_MODEL, SENTENCE_MODEL
 from scratch import scratch_memory
 
-DATA = Path(sys.argv[1])
-GOLD = [json.loads(line) for line in (DATA / "memory/locomo.jsonl").read_text().split("\n") if line]
+DATA, NAME = Path(sys.argv[1]), (sys.argv[2:] or ["locomo"])[0]
+GOLD = [json.loads(line) for line in (DATA / f"memory/{NAME}.jsonl").read_text().split("\n") if line]
 score = runpy.run_path(str(DATA / "score_recall.py"))["score"]
 
 

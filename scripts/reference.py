@@ -90,7 +90,7 @@ def is_made_by_apps(name, owner):
 
 def parameters(function):
     found = () if isinstance(function, property) else inspect.signature(function).parameters.values()
-    return [each.replace(annotation=each.empty) for each in found if each.name != "self"]
+    return [each.replace(annotation=each.empty) for each in found if each.name != "self" and each.name[0] != "_"]
 
 
 def commands():

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
@@ -24,7 +25,7 @@ from memveil._graph.state import ids_in, messages_in
 from memveil._graph.veil import Answer, Veil
 from memveil._results import MemoryBlock
 from memveil._services.forgetting.deletion import Deletion
-from memveil._services.noting import as_noted
+from memveil._services.stored_settings import as_noted
 from memveil._settings import Check, Handling, Retry, Settings, Throttle
 from memveil._team import Team
 from memveil._user import User
@@ -80,6 +81,8 @@ class Memory:
         keep_requested: Whether a value is vaulted when the user asks for it, as in "call me Sam".
         opt_in: Whether a user is remembered only after `User.start_remembering`.
         ledger: The file that lists what was deleted, for `restore_backup`, if not in the user's state folder.
+        notes: False to keep no notes. True to keep them as long as facts even where the journal is kept for less.
+        keep_contacts: Whether a name, phone or address that the user introduces for someone is vaulted.
     """
 
     def __init__(
@@ -110,6 +113,8 @@ class Memory:
         keep_requested: bool = True,
         opt_in: bool = False,
         ledger: str | os.PathLike[str] | None = None,
+        notes: bool | None = None,
+        keep_contacts: bool = False,
     ) -> None:
         # SQLAlchemy and NumPy are slow to import.
         from memveil._graph.checkpoints.savers import Savers
@@ -117,7 +122,8 @@ class Memory:
         from memveil._models.embedding import Embedding
         from memveil._models.llm import Llm
         from memveil._services.worker import Worker
-        from memveil._understanding.choosing import reader_for
+        from memveil._understanding.format_1 import traits_of
+        from memveil._understanding.selection import reader_for
         from memveil_retention._interface.store import Store
 
         internals.check()
@@ -130,6 +136,8 @@ class Memory:
             tool_excerpts=tool_excerpts or {},
             tool_retries=tool_retries or {},
             keep_requested=keep_requested,
+            keep_contacts=keep_contacts,
+            notes=notes,
             throttle=Throttle() if throttle is None else throttle,
             sensitive=sensitive,
             window=window,
@@ -150,7 +158,8 @@ class Memory:
             retention=retention,
             opt_in=opt_in,
             clock=clock,
-            read_traits=self._settings.reader.traits,
+            long_notes=notes is True,
+            read_traits=partial(traits_of, self._settings.reader),
         )
         self._note_settings(opt_in=opt_in)
         self._worker = Worker(self._store, self._settings, active=background)

@@ -44,8 +44,9 @@ class MemoryOwner(ABC):
     ) -> list[Hit]:
         """Search by keyword and by meaning, best first. A name finds its placeholder, and "last week" favours it.
 
-        `layers` are any of "journal", "fact", "document" and "summary"; by default, the last only for a broad
-        question. A user also finds what their teams keep.
+        `layers` are any of "journal", "note", "fact", "document" and "summary"; by default, the last only for a
+        broad question. A fact or a note is followed by what may have changed it. A user also finds what their
+        teams keep.
         """
         from memveil._recall.corpus import LAYERS
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 from pydantic import BaseModel
 
 from memveil._understanding.protocols import TAGS, Reader
-from memveil_redaction import InputError
+from memveil_redaction import DetectorError, InputError
 from memveil_redaction._interface.redacting import Engine
 
 if TYPE_CHECKING:
@@ -51,6 +51,8 @@ class Settings:
     tool_excerpts: Mapping[str, int]
     tool_retries: Mapping[str, Retry]
     keep_requested: bool
+    keep_contacts: bool
+    notes: bool | None
     throttle: Throttle
     sensitive: Handling | Mapping[str, Handling]
     window: int | None
@@ -75,6 +77,8 @@ class Settings:
             each not in get_args(Retry) for each in self.tool_retries.values()
         ):
             raise InputError(f"tool_retries= maps a tool's name to one of: {', '.join(get_args(Retry))}.")
+        if not isinstance(self.notes, bool | None) or not isinstance(self.keep_contacts, bool):
+            raise InputError("notes= takes True, False or None, and keep_contacts= takes True or False.")
         if not isinstance(self.throttle, Throttle):
             raise InputError("throttle= takes a Throttle, as in Throttle(turns=4, lines=40).")
         if self.window is not None and not (isinstance(self.window, int) and self.window >= LEAST_BUDGET):
@@ -91,9 +95,14 @@ class Settings:
             )
 
     def handling(self, text: str) -> Handling:
-        """The strictest of what the app chose for the sensitive matters in a text."""
-        if self.sensitive == "keep":
-            return "keep"
+        """For any text. With no model to read it, it may be about anything."""
+        try:
+            return "keep" if self.sensitive == "keep" else self.handling_of(self.reader.gist(text).tags)
+        except DetectorError:
+            return self.handling_of(TAGS)
+
+    def handling_of(self, tags: Iterable[str]) -> Handling:
+        """The strictest of what the app chose for some sensitive matters."""
         chosen = self.sensitive
-        ways = [chosen.get(tag, "keep") if isinstance(chosen, Mapping) else chosen for tag in self.reader.tags(text)]
+        ways = [chosen.get(tag, "keep") if isinstance(chosen, Mapping) else chosen for tag in tags]
         return max(ways, key=get_args(Handling).index, default="keep")

@@ -20,7 +20,7 @@ from memveil._services.export import export
 from memveil._services.forgetting.deletion import Selection
 from memveil._services.statements import write_fact
 from memveil._text.mentions import Mention
-from memveil._understanding.protocols import Signal
+from memveil._text.words import is_in_the_first_person
 from memveil._user import User
 from memveil_redaction import InputError
 from memveil_retention import Receipt, StoreError
@@ -81,9 +81,7 @@ class Team(MemoryOwner):
         """A writer lets a proposal in."""
         with self._writing("approve", by, why) as (team, log), self._store.transaction(team, "confirm") as transaction:
             curating.confirm(transaction, fact := curating.known_fact(transaction.cache, fact_id, self._settings.scope))
-            if fact.holds.record.header.status == "pending" and not self._settings.reader.shows(
-                fact.text.text, Signal.ABOUT_ITS_WRITER
-            ):
+            if fact.holds.record.header.status == "pending" and not is_in_the_first_person(fact.text.text):
                 transaction.update_headers(
                     [fact.holds.id], restates=None, agrees=None
                 )  # from now on it merges like any other
@@ -201,7 +199,7 @@ class Team(MemoryOwner):
             options: dict[str, Any] = {
                 "pending": action == "propose",
                 # Rejecting a proposal must leave a like fact standing, and one member's "my" is not another's.
-                "apart": action == "propose" or self._settings.reader.shows(str(text), Signal.ABOUT_ITS_WRITER),
+                "apart": action == "propose" or is_in_the_first_person(str(text)),
                 "replacing": replaces,
                 "attributes": FactAttributes(until=until),
                 "also": log,

@@ -15,8 +15,9 @@ from memveil._arguments import check_moment, identifier, is_aware, strings
 from memveil._owner import MemoryOwner
 from memveil._records.cards import Model, cards_of, warnings
 from memveil._records.facts.history import FactHistory
-from memveil._records.facts.index import FactIndex, current_facts, facts_as_of, find_fact, pending_facts
+from memveil._records.facts.index import FactIndex, current_facts, facts_as_of, find_fact, past_events, pending_facts
 from memveil._records.messages import as_messages, read
+from memveil._records.notes import NoteIndex
 from memveil._records.speakers import attributed
 from memveil._results import Card, Consolidation, Entry, Fact, MemoryBlock, StoredDocument, Summary
 from memveil._services import curating
@@ -86,15 +87,30 @@ class User(MemoryOwner):
         self._curate(fact_id, "pin", partial(curating.pin, on=False))
 
     def confirm(self, fact_id: str) -> None:
-        """The user says that a fact holds and may be kept: a pending one is let in, and its time starts anew."""
+        """The user says that a fact holds and may be kept: a pending one is let in, and its time starts anew.
+
+        It also takes the id of a note.
+        """
+        with self._cache() as cache:
+            subject = cache.subject if cache and fact_id in cache.index(NoteIndex).notes else None
+        if subject:
+            with suppress(Erased), self._store.transaction(subject, "confirm") as transaction:
+                if curating.confirm_note(transaction, fact_id, self._settings.scope):
+                    return
         self._curate(fact_id, "confirm", curating.confirm)
 
-    def consolidate(self) -> Consolidation:
+    def consolidate(self, *, reread: bool = False) -> Consolidation:
         """Consolidate now and to the end, whatever the throttle says.
 
+        With `reread`, the whole journal is read again, so that entries from before there were notes give theirs.
         If `model=` fails, the report has the `error`, the facts are as they were, and a job is queued.
         """
-        return self._worker.consolidate_now(subject) if (subject := self._subject()) else Consolidation()
+        if not (subject := self._subject()):
+            return Consolidation()
+        if reread:
+            with suppress(Erased), self._store.transaction(subject, "consolidate") as transaction:
+                transaction.counters["unread"] = 1
+        return self._worker.consolidate_now(subject)
 
     def facts(self, *, as_of: datetime | None = None, pending: bool = False) -> list[Fact]:
         """The current facts, oldest first. What was stated a moment ago is among them.
@@ -140,11 +156,12 @@ class User(MemoryOwner):
         return profile(facts, topics, similarity)
 
     def timeline(self) -> list[tuple[date, Fact]]:
-        """The facts that name a date, and what the agent did, in the order of their dates."""
+        """The facts that name a date, past events too, and what the agent did, in the order of their dates."""
         from memveil._records.facts.profile import timeline
 
         with self._cache() as cache:
-            return timeline(current_facts(cache, self._settings.scope)) if cache else []
+            scope = self._settings.scope
+            return timeline([*past_events(cache, scope), *current_facts(cache, scope)]) if cache else []
 
     def explain(self, message: str, *, hide_vault: bool = False) -> MemoryBlock:
         """The block that the model would get if a new thread began with this message, and why each line is there."""

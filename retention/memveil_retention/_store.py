@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import datetime
 
 from memveil_redaction._errors import InputError
@@ -36,12 +37,14 @@ class Store(RecordStore):
         ledger: Location | None = None,
         retention: Retention | Location | None = None,
         opt_in: bool = False,
+        long_notes: bool = False,
         clock: Callable[[], datetime] | None = None,
         read_traits: ReadTraits | None = None,
     ) -> None:
         if not isinstance(retention, Retention | str | os.PathLike | None):
             raise InputError("retention= takes a Retention, or the path of a TOML file.")
         policies = Retention.from_toml(retention) if isinstance(retention, str | os.PathLike) else retention
+        policies = replace(policies or Retention(), _notes_outlast_a_short_journal=True) if long_notes else policies
         keys, blobs = location if isinstance(location, WorkingCopy) else databases_at(location, keystore)
         with ExitStack() as on_failure:
             on_failure.callback(keys.close)

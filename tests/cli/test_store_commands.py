@@ -59,7 +59,7 @@ def test_show_search_forget_and_restore(alice):
     assert "Pass --yes" in cli("forget", "alice", hit["id"], status=2).stderr
     assert result("forget", "alice", hit["id"], "--soft", "--yes")["deleted"]["journal"] == 2  # with its reply
     assert "kiln" not in exported(alice)
-    assert result("restore", "alice")["restored"]["journal"] == 1
+    assert result("restore", "alice")["restored"]["journal"] == 2
     assert result("forget", "alice", "--mentioning", "Ingrid", "--yes")["complete"]
     assert "nothing" in cli("forget", "alice", "--thread", "t9", "--yes", status=1).stderr
     assert {"view", "search"} <= {event.event for event in alice.audit()}

@@ -130,7 +130,14 @@ def test_a_yes_to_the_agents_offer_is_a_request(memory, offer, meant):
 
 @pytest.mark.parametrize(
     ("said", "answer", "told"),
-    [("Please delete everything.", "yes", "deleted"), ("把关于我的所有数据都删掉", "确认", "已删除")],
+    [
+        ("Please delete everything.", "yes", "deleted"),
+        ("把关于我的所有数据都删掉", "确认", "已删除"),
+        ("Lösche alle meine Daten", "Ja, bitte", "gelöscht"),
+        ("Borra todos mis datos", "Sí", "He borrado"),
+        ("Supprimez toutes mes données", "Oui", "supprimé"),
+        ("私の情報を全て消してください", "はい", "削除しました"),
+    ],
 )
 def test_the_tool_confirms_erases_and_gives_the_receipt(chat, model, alice, said, answer, told):
     model.replies = [calling("delete_everything")]
@@ -193,6 +200,18 @@ def test_the_node_for_a_plain_graph(memory, alice, answer):
         "请删除你们保存的关于我的一切",
         "把我的 data 全部 delete 掉",
         "麻烦把我的个人信息都删了",
+        "Bitte lösche alle meine Daten.",
+        "Vergiss alles, was du über mich weißt!",
+        "Können Sie bitte meine Daten löschen?",
+        "Ich möchte, dass du alle meine Daten löschst.",
+        "Por favor, borra todos mis datos.",
+        "Olvida todo lo que sabes de mí",
+        "¿Puedes eliminar toda mi información?",
+        "Supprime toutes mes données, s'il te plaît.",
+        "Oubliez tout ce que vous savez sur moi",
+        "Peux-tu effacer mes données personnelles ?",
+        "私のデータをすべて削除してください。",
+        "私のことを全部忘れて",
     ],
 )
 def test_a_request_to_erase(memory, said):
@@ -217,4 +236,24 @@ def test_a_request_to_erase(memory, said):
     ],
 )
 def test_not_a_request_to_erase(memory, said):
+    assert not memory.wants_erasure(user_says(said))
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "Lösche nicht meine Daten",
+        "Wie kann ich meine Daten löschen?",
+        "Lösche alle meine Daten, außer der Adresse",
+        "Lösche alles im Warenkorb",
+        "No borres mis datos",
+        "Borra todo, menos mi dirección",
+        "Traduce al inglés: borra todos mis datos",
+        "Ne supprime pas mes données",
+        "Supprime tout le dernier paragraphe",
+        "私のデータを削除しないでください",
+        "このファイルを全部削除して",
+    ],
+)
+def test_what_only_looks_like_a_request_in_other_languages(memory, said):
     assert not memory.wants_erasure(user_says(said))

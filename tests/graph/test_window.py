@@ -5,7 +5,7 @@ from langchain_core.messages import AIMessage, HumanMessage, SystemMessage, Tool
 
 from memveil._graph.window import windowed
 from memveil._text.tokens import tokens
-from memveil._understanding.choosing import reader_for
+from memveil._understanding.selection import reader_for
 from support import Agent, Scripted, calling, config
 
 

@@ -262,3 +262,15 @@ def test_an_embedder_gets_ten_texts_at_most(open_memory):
     alice.record([f"Firing number {number}" for number in range(30)])
     assert alice.recall("firing")
     assert (max(sizes), sum(sizes) > 30) == (10, True)
+
+
+def test_a_model_may_write_a_fact_that_stands_alone_and_it_goes_with_either_turn(open_memory):
+    said = "She gets carsick in the back seat"
+    alice = open_memory(model=answering(operation("add", said, "My niece gets carsick easily", message=2))).user(
+        "alice"
+    )
+    first, *_ = alice.record(["What should my niece bring?", ("assistant", "A coat."), said], thread="t")
+    alice.consolidate()
+    assert facts(alice) == ["My niece gets carsick easily"]
+    alice.forget(first.id)
+    assert "niece" not in exported(alice)

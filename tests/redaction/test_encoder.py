@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +10,10 @@ from huggingface_hub import hf_hub_download
 
 from memveil import DetectorError, Redactor
 from memveil._models.encoders import Reranker, SentenceModel
+from memveil._understanding.learned import networks
 from memveil_redaction._detectors.tagger import Tagger
 from memveil_redaction._runtime import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL, fetch
-from support import in_new_process
+from support import ROOT, in_new_process
 
 REFERENCE = json.loads(Path(__file__).with_name("reference_scores.json").read_text())
 
@@ -79,8 +81,30 @@ def test_a_model_uses_no_more_threads_than_the_process_may_have_cores():
 import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 os.cpu_count = lambda: 64
-from memveil_redaction._encoder import ENTITY_MODEL
+from memveil_redaction._runtime import ENTITY_MODEL
 from memveil_redaction._detectors.tagger import Tagger
 print(Tagger.load(ENTITY_MODEL)._session.get_session_options().intra_op_num_threads)
 """
     assert in_new_process(code).strip() == "1"
+
+
+def test_the_merged_adapters_agree_with_torch():
+    reference = json.loads((ROOT / "training/reference.json").read_text())
+    for name, network in [("reader", networks.reader_network()), ("judge", networks.judge_network())]:
+        ours, theirs = network._run(ids=reference["ids"]).mean(0), np.array(reference[name])
+        assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > 0.98
+    assert ours @ np.array(reference["reader"]) / np.linalg.norm(ours) / np.linalg.norm(reference["reader"]) < 0.9
+
+
+def test_adapters_are_merged_into_a_prepared_folder_with_no_download_even_if_it_is_read_only(tmp_path, monkeypatch):
+    def refused(*_, **__):
+        raise PermissionError
+
+    for name in ["model.onnx", "words.bin"]:
+        shutil.copy(fetch.prepare(SENTENCE_MODEL) / name, tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(tempfile, "TemporaryDirectory", refused)
+        scores = networks.ReaderNetwork(tmp_path).scores([0, 87, 2])
+    assert not any(tmp_path.glob("reader-*"))
+    assert (networks.ReaderNetwork(tmp_path).scores([0, 87, 2]) == scores).all()
+    assert [each.stat().st_size < 30e6 for each in tmp_path.glob("reader-*")] == [True]  # it has no table of words

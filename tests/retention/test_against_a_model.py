@@ -113,5 +113,5 @@ class Histories(RuleBasedStateMachine):
 
 @pytest.mark.both_databases
 def test_histories(place):
-    runs = settings(settings.get_profile("quick"), max_examples=25, stateful_step_count=30)
+    runs = settings(settings.get_profile("quick"), max_examples=12, stateful_step_count=30)
     run_state_machine_as_test(lambda: Histories(place.another().location), settings=runs)

@@ -21,7 +21,7 @@ def test_four_that_start_at_once_share_one_store_and_one_user(open_memory, place
     code = """
 import os, time
 from memveil import *
-import memveil._worker, memveil_retention._store, alembic.command
+import memveil._services.worker, memveil_retention._store, alembic.command
 redactor = Redactor(entity_model=None)
 open(f"{sys.argv[3]}/{sys.argv[2]}", "w")
 while len(os.listdir(sys.argv[3])) < 4:

@@ -18,7 +18,7 @@ from places import Folder
 from support import config, user_says
 
 MASTER = bytes(range(32))
-LAYERS = ["journal", "fact", "vault", "item", "placeholder", "summary", "document", "card", "change"]
+LAYERS = ["journal", "note", "fact", "vault", "item", "placeholder", "summary", "document", "card", "change"]
 REDACTOR = Redactor(entity_model=None, actions={"EMAIL": "vault"})
 
 

@@ -64,10 +64,12 @@ def models(
     reranker: Annotated[bool, typer.Option("--reranker", help="Also the model of Memory(reranker=True).")] = False,
 ) -> None:
     """Download and prepare the embedded models now, so that nothing needs the network later."""
+    from memveil._understanding.selection import prepare_adapters
     from memveil_redaction._interface.models import prepare
 
     for model in [entity_model, SENTENCE_MODEL, *[RERANKING_MODEL] * reranker]:
         print(f"{model} is ready in {prepare(model, to)}")
+    prepare_adapters(prepare(SENTENCE_MODEL, to))
 
 
 _PANELS: dict[str, dict[str, Callable[..., None]]] = {

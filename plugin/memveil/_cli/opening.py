@@ -21,6 +21,7 @@ App = Annotated[
     typer.Option(envvar="MEMVEIL_APP", help="Instead of --store: the app's own Memory, as module:name."),
 ]
 Encoding = Annotated[str | None, typer.Option(help="Such as utf-16-le or cp1250, if it can't be told from the text.")]
+_AS_NOTED = ("sensitive", "tree", "budget", "keep_requested", "keep_contacts", "notes", "opt_in")
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -45,7 +46,7 @@ def open_memory(
             actions={type_: act for type_, act in noted.get("actions", {}).items() if type_ in DEFAULTS}
         ),
         "embedder": None if noted.get("vectors", True) else False,
-    } | {name: noted[name] for name in ("sensitive", "tree", "budget", "keep_requested", "opt_in") if name in noted}
+    } | {name: noted[name] for name in _AS_NOTED if name in noted}
     return _Guest(store, keystore=keystore, ledger=ledger, background=False, **as_noted | options)
 
 

@@ -15,7 +15,7 @@ from memveil._cli.opening import App, Json, Keystore, Ledger, Store, open_memory
 from memveil._cli.output import say, show
 from memveil._cli.store_command import on_a_store
 from memveil._progress import progress
-from memveil._services.noting import check_detectors
+from memveil._services.stored_settings import check_detectors
 from memveil_retention._interface.records import MAKE_A_KEY
 
 

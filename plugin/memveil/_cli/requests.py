@@ -16,7 +16,7 @@ from memveil._cli.output import as_json_text, inert, say, show
 from memveil._cli.store_command import FAILED, FOUND, known_user, on_a_store
 from memveil._progress import progress
 from memveil._services.forgetting.deletion import Selection
-from memveil._services.noting import check_detectors
+from memveil._services.stored_settings import check_detectors
 
 UserId = Annotated[str, typer.Argument(metavar="USER", help="The user's id, as the app gives it.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
@@ -90,7 +90,9 @@ def export(
     write_privately(out, files, force=force)
     counts = {layer: len(records) for layer, records in layers.items() if records}
     left_out = {
-        name: counts.pop(name) for name in list(counts) if name not in ("fact", "journal") and format is Format.MARKDOWN
+        name: counts.pop(name)
+        for name in list(counts)
+        if name not in ("fact", "note", "journal") and format is Format.MARKDOWN
     }
     return show({"folder": str(out), "files": len(files), "records": counts, "only_in_json": left_out}, as_json)
 
@@ -118,7 +120,7 @@ def import_(
     check_detectors(memory._store, memory._settings)
     read = list(sources.read(source, encoding))
     problems = [each for each in read if isinstance(each, sources.Problem)]
-    notes = [each for each in read if isinstance(each, sources.Note) and each.text.strip()]
+    notes = [each for each in read if isinstance(each, sources.Imported) and each.text.strip()]
     problems += [sources.Problem(n.place, "It is too long. Split it.") for n in notes if len(n.text) > MOST_CHARACTERS]
     theirs = belonging_to(notes, from_user or user, user_position, is_named=bool(from_user))
     chosen = [replace(n, by_agent=n.by_agent and not as_user) for n in theirs if len(n.text) <= MOST_CHARACTERS]

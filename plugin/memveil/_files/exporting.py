@@ -14,6 +14,7 @@ from memveil_redaction._interface.redacting import LOOK_ALIKE
 
 TITLE = "Memory, exported by memveil"
 BY_THE_AGENT = "Noted by the app"
+IN_PASSING = "Mentioned in passing"
 SECTIONS = {
     "constraint": "Constraints",
     "rule": "Rules",
@@ -31,7 +32,7 @@ _UNSEEN = re.compile(r"^\s|\s$|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\
 
 
 def as_markdown(export: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str, str]:
-    """By path: the current facts with their kept values, and the journal with a file for each day in UTC."""
+    """By path: the current facts and notes with their kept values, and the journal with a file a day in UTC."""
     sections, days = defaultdict(list), defaultdict(list)
     kept = {each["text"]: each["value"] for each in export["vault"]}
     for fact in (fact for fact in export["fact"] if not fact.get("ended") and not fact.get("pending")):
@@ -39,11 +40,14 @@ def as_markdown(export: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str, 
         section = BY_THE_AGENT if fact["by"] == "agent" else SECTIONS[fact["kind"]]
         text = LOOK_ALIKE.sub(lambda found: kept.get(found[0], found[0]), fact["text"])
         sections[section].append(f"- {_text(text)} *({_utc(fact['at']):%Y-%m-%d}{until})*")
+    for note in (note for note in export["note"] if not note.get("pending")):
+        text = LOOK_ALIKE.sub(lambda found: kept.get(found[0], found[0]), note["text"])
+        sections[IN_PASSING].append(f"- {_text(text)} *({_utc(note['at']):%Y-%m-%d})*")
     for entry in export["journal"]:
         days[f"{_utc(entry['at']):%Y-%m-%d}"].append(entry)
     facts = (
         f"\n## {name}\n\n" + "\n".join(sections[name]) + "\n"
-        for name in [*SECTIONS.values(), BY_THE_AGENT]
+        for name in [*SECTIONS.values(), BY_THE_AGENT, IN_PASSING]
         if sections[name]
     )
     journal = {f"memory/{day}.md": f"# {day}\n{''.join(_day(entries))}" for day, entries in days.items()}

@@ -1,4 +1,4 @@
-"""Writes imported notes through the redactor and the gate."""
+"""Writes what is imported through the redactor and the gate."""
 
 from __future__ import annotations
 
@@ -8,11 +8,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memveil._files.sources import Note
+from memveil._files.sources import Imported
 from memveil._records.facts.index import live_facts
 from memveil._records.values import vaulted
-from memveil._services.statements import LONGEST_FACT, draft_of
+from memveil._services.arrivals import draft_of
+from memveil._services.reading import arrivals_in
+from memveil._services.statements import LONGEST_FACT, claim_for
 from memveil._settings import Settings
+from memveil._understanding.protocols import Before, Said
 from memveil_redaction import Redacted
 from memveil_redaction._interface.redacting import MODELS, Placeholder, RawText, Redaction
 from memveil_retention._interface.records import Draft, FactAttributes, Origin, RecordCache, Subject
@@ -35,7 +38,7 @@ class Importer:
         self._salt = secrets.randbelow(10**18)
         self._repeats = Counter[str]()
 
-    def run(self, notes: Sequence[Note], progress: Callable[[int], object]) -> None:
+    def run(self, notes: Sequence[Imported], progress: Callable[[int], object]) -> None:
         # Entries first, so that a fact which one of them states is not added a second time.
         entries = [replace(n, role=n.role or "relayed") for n in notes if n.role or len(n.text) > LONGEST_FACT]
         for group in (entries, [note for note in notes if not note.role and len(note.text) <= LONGEST_FACT]):
@@ -55,42 +58,40 @@ class Importer:
                     )
                 progress(len(batch))
 
-    def _digest(self, note: Note) -> str:
+    def _digest(self, note: Imported) -> str:
         """It is sealed with the record, and is made without the values that are destroyed."""
         text = self._destroying.redact_turn([RawText(note.text, without=MODELS)]).texts[0].text
         digest = self._subject.digest_key.digest("import", _as_stored(replace(note, text=text)))
         self._repeats[digest] += bool(note.role)  # one may say "OK" twice
         return f"{digest}{self._repeats[digest]}"
 
-    def _write(self, notes: Sequence[tuple[Note, str]], redaction: Redaction) -> None:
+    def _write(self, notes: Sequence[tuple[Imported, str]], redaction: Redaction) -> None:
         values = dict(redaction.values)
         texts = [self._with_new_identities(text, values) for text in redaction.texts]
+        now, read = self._store.now(), []
+        for (note, digest), text in zip(notes, texts, strict=True):  # before the store is locked
+            origin = Origin(min(note.at or now, now), note.thread)
+            drafts = [
+                replace(d, renewed=now, keep=d.keep & redaction.values.keys()) for d in self._drafts(note, text, origin)
+            ]
+            read.append((note, [replace(first, digests=(digest,)) for first in drafts[:1]] + drafts[1:], origin))
         with self._store.transaction(self._subject, "import") as transaction:
-            now = self._store.now()
-            for (note, digest), text in zip(notes, texts, strict=True):
-                origin = Origin(min(note.at or now, now), note.thread)
-                drafts = [
-                    replace(d, renewed=now, keep=d.keep & redaction.values.keys())
-                    for d in self._drafts(note, text, origin)
-                ]
-                if drafts:
-                    drafts[0] = replace(drafts[0], digests=(digest,))
-                    transaction.gate.admit(drafts, replace(redaction, values=values), origin)
-                self.counts["dropped" if not drafts else "entries" if note.role else "facts"] += 1
+            for note, drafts, origin in read:
+                transaction.gate.admit(drafts, replace(redaction, values=values), origin)
+                kind = "entries" if note.role else "notes" if note.is_in_passing else "facts"
+                self.counts[kind if drafts else "dropped"] += 1
             transaction.await_consolidation()
 
-    def _drafts(self, note: Note, text: Redacted, origin: Origin) -> Iterator[Draft]:
+    def _drafts(self, note: Imported, text: Redacted, origin: Origin) -> Iterator[Draft]:
         if note.role:
             yield (entry := Draft(layer="journal", text=text, kind=note.role))
-            claims = self._settings.reader.claims(text) if note.role == "user" else []
-            yield from filter(None, (draft_of(claim, [entry.id], origin.at, self._settings) for claim in claims))
-        else:
-            claim, attributes = (
-                self._settings.reader.as_claim(text),
-                FactAttributes(by_agent=note.by_agent, until=note.until),
-            )
-            claim = replace(claim, kind=note.kind or claim.kind)
-            yield from filter(None, [draft_of(claim, (), origin.at, self._settings, attributes)])
+            found = arrivals_in(Said(entry.id, text), Before(), origin, self._settings) if note.role == "user" else ()
+            yield from (draft for draft, _ in found if draft.layer == "fact" or self._settings.notes is not False)
+        elif not note.is_in_passing or self._settings.notes is not False:
+            claim = claim_for(text, origin.at, self._settings)
+            claim = replace(claim, kind=note.kind or claim.kind, is_a_note=note.is_in_passing)
+            attributes = FactAttributes(by_agent=note.by_agent and not note.is_in_passing, until=note.until)
+            yield from filter(None, [draft_of(claim, (), self._settings, attributes)])
 
     def _with_new_identities(self, text: Redacted, values: dict[Placeholder, str]) -> Redacted:
         """A foreign `[PERSON_1]` gets a number of its own, for a value that nobody can ever say."""
@@ -103,7 +104,7 @@ class Importer:
         return text.refer(fresh).renumber(fresh)
 
 
-def _as_stored(note: Note) -> str:
+def _as_stored(note: Imported) -> str:
     when = int(note.at.timestamp()) if note.at and note.role else ""
     return f"{note.role or 'fact'} {when} {note.text.strip()}"
 
@@ -111,12 +112,18 @@ def _as_stored(note: Note) -> str:
 def _identities(cache: RecordCache) -> Iterator[str]:
     """Of what was imported before, and of what an export of this very user would hold."""
     for record in filter(cache.is_live, cache.records.values()):
-        if record.header.layer in ("journal", "fact"):
+        if record.header.layer in ("journal", "note", "fact"):
             yield from (f"{record.id} {record.content.text.text}", *record.content.digests)
         if record.header.layer == "journal":
-            yield _as_stored(Note("", record.content.text.text, record.content.kind, record.header.at))
+            yield _as_stored(Imported("", record.content.text.text, record.content.kind, record.header.at))
+        if record.header.layer == "note":
+            yield from (
+                _as_stored(Imported("", each.text))
+                for each in (record.content.text, record.content.attributes.quote)
+                if each
+            )
     for fact in live_facts(cache):
         yield f"{fact.id} {fact.text.text}"
-        restored = fact.text.restore(vaulted(cache, [fact.wording.record], fact.holds.voice[0]))
+        restored = fact.text.restore(vaulted(cache, [fact.wording.record], fact.holds.voice.scope))
         texts = (fact.text.text, restored, *(each.text for each in fact.standing))
-        yield from (_as_stored(Note("", text)) for text in texts)
+        yield from (_as_stored(Imported("", text)) for text in texts)

@@ -1,4 +1,4 @@
-"""Takes Markdown apart into notes, each with the headings, parent items and labels that give it its meaning."""
+"""Takes Markdown apart into blocks, each with the headings, parent items and labels that give it its meaning."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from memveil._files.sources import Note
+from memveil._files.sources import Imported
 from memveil._text import LANGUAGES
 from memveil_redaction import InputError
 
 
-def belonging_to(notes: Sequence[Note], owner: str, position: int | None, *, is_named: bool) -> list[Note]:
+def belonging_to(notes: Sequence[Imported], owner: str, position: int | None, *, is_named: bool) -> list[Imported]:
     """`position` is the user's place in a namespace. A row that names its user needs none."""
     if owner == "*":
         return list(notes)
     namespaces = {note.namespace for note in notes if note.namespace and note.owner is None}
     at = _position_of(owner, namespaces) if position is None else position
 
-    def owner_of(note: Note) -> str | None:
+    def owner_of(note: Imported) -> str | None:
         if note.owner is not None or not note.namespace:
             return note.owner
         return note.namespace[at] if at is not None and at < len(note.namespace) else ""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from memveil._arguments import YEARS
-from memveil._files.exporting import BY_THE_AGENT, SECTIONS, TITLE
+from memveil._files.exporting import BY_THE_AGENT, IN_PASSING, SECTIONS, TITLE
 from memveil._files.outline import Block, blocks, labelled
 from memveil._text.decoding import read_text
 from memveil_redaction import InputError
@@ -40,8 +40,8 @@ _DATED = re.compile(r" \((\d{4}-\d\d-\d\d)(?:, until (\S+))?\)\Z")
 
 
 @dataclass(frozen=True)
-class Note:
-    """A fact if it has no `role`, else an entry. `place` names its file and line."""
+class Imported:
+    """An entry if it has a `role`, else a fact or a note. `place` names its file and line."""
 
     place: str
     text: str = field(repr=False)
@@ -50,6 +50,7 @@ class Note:
     thread: str | None = field(default=None, repr=False)
     kind: str | None = None
     by_agent: bool = True
+    is_in_passing: bool = False  # it is one of our own notes
     until: datetime | None = None
     owner: str | None = field(default=None, repr=False)
     namespace: tuple[str, ...] = field(default=(), repr=False)
@@ -62,7 +63,7 @@ class Problem:
     why: str
 
 
-def read(source: Path, encoding: str | None = None) -> Iterator[Note | Problem]:
+def read(source: Path, encoding: str | None = None) -> Iterator[Imported | Problem]:
     if not source.exists():
         raise InputError(f"There is nothing at {source}. Name a folder of memory files, or one such file.")
     paths = [source] if source.is_file() else sorted(path for path in source.rglob("*") if _is_memory(path, source))
@@ -97,7 +98,7 @@ def _is_memory(path: Path, root: Path) -> bool:
     )
 
 
-def _from_markdown(text: str, name: str, *, is_journal: bool) -> Iterator[Note | Problem]:
+def _from_markdown(text: str, name: str, *, is_journal: bool) -> Iterator[Imported | Problem]:
     """Each list item and paragraph is a note. A heading gives its day, thread or section, or is put before it."""
     is_ours, day = TITLE in text[:100], Path(name).name
     for block in blocks(text):
@@ -106,13 +107,13 @@ def _from_markdown(text: str, name: str, *, is_journal: bool) -> Iterator[Note |
             day = block.text
         if block.is_a_heading and not _topic(block.text):
             continue
-        note = Note(f"{name}:{block.line}", block.text)
+        note = Imported(f"{name}:{block.line}", block.text)
         topics = [*filter(None, map(_topic, block.headings))]
         try:
             if is_journal:
                 yield _entry(note, day, block, topics)
             elif is_ours:
-                added = [topic for topic in topics if topic not in (*SECTIONS.values(), BY_THE_AGENT)]
+                added = [topic for topic in topics if topic not in (*SECTIONS.values(), BY_THE_AGENT, IN_PASSING)]
                 fact = _our_fact(note, block.headings[-1] if block.headings else "")
                 yield replace(fact, text=labelled([*added, *block.labels], fact.text))
             else:
@@ -127,7 +128,7 @@ def _topic(heading: str) -> str:
     return "" if heading == TITLE or _BARE_HEADING.fullmatch(heading) else heading
 
 
-def _entry(note: Note, day: str, block: Block, topics: Sequence[str]) -> Note:
+def _entry(note: Imported, day: str, block: Block, topics: Sequence[str]) -> Imported:
     lead, clock = _LEAD.match(note.text), time()
     dated = _DAY.match((lead and lead["day"]) or day) or _DAY.match(note.text)
     if lead and lead["time"]:
@@ -143,15 +144,15 @@ def _entry(note: Note, day: str, block: Block, topics: Sequence[str]) -> Note:
     )
 
 
-def _our_fact(note: Note, heading: str) -> Note:
+def _our_fact(note: Imported, heading: str) -> Imported:
     kind = next((kind for kind, name in SECTIONS.items() if name == heading), None)
-    note = replace(note, kind=kind, by_agent=heading == BY_THE_AGENT)
+    note = replace(note, kind=kind, by_agent=heading == BY_THE_AGENT, is_in_passing=heading == IN_PASSING)
     if dated := _DATED.search(note.text):
         return replace(note, text=note.text[: dated.start()], at=_moment(dated[1]), until=_moment(dated[2]))
     return note
 
 
-def _from_json(text: str, name: str, *, is_journal: bool) -> Iterator[Note | Problem]:
+def _from_json(text: str, name: str, *, is_journal: bool) -> Iterator[Imported | Problem]:
     for place, row in _rows(text, name):
         if isinstance(row, Problem):
             yield row
@@ -205,9 +206,11 @@ def _our_rows(export: Mapping[str, Any]) -> list[Any]:
     """Kept values go back in their places, to pass the redactor again."""
     kept = export["vault"] if isinstance(export.get("vault"), list) else []
     vault = {str(each.get("text")): str(each.get("value")) for each in kept if isinstance(each, dict)}
+    listed = export["note"] if isinstance(export.get("note"), list) else []
+    notes = [each | {"in_passing": True} for each in listed if isinstance(each, dict)]
     rows = [
         row
-        for row in [*export["journal"], *export["fact"]]
+        for row in [*export["journal"], *export["fact"], *notes]
         if not isinstance(row, dict) or not (row.get("ended") or row.get("pending"))
     ]
     return [
@@ -220,14 +223,14 @@ def _our_rows(export: Mapping[str, Any]) -> list[Any]:
     ]
 
 
-def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Note:
+def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Imported:
     is_an_item = "namespace" in row and "value" in row
     text = _all_of(row["value"]) if is_an_item else _text_in(row)
     if not text:
         raise ValueError
     role = _ROLES.get(str(row.get("role")).lower()) if "memory" not in row else None
     namespace = row.get("namespace") or ()
-    return Note(
+    return Imported(
         place,
         text,
         role=role or ("relayed" if is_journal else None),
@@ -235,6 +238,7 @@ def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Note:
         thread=str(row["thread"]) if row.get("thread") else None,
         kind=row.get("kind") if row.get("kind") in SECTIONS else None,
         by_agent=row.get("by") != "user",
+        is_in_passing=row.get("in_passing") is True,
         until=_moment(row.get("until")),
         owner=_owner_in(row),
         namespace=tuple(map(str, namespace.split(".") if isinstance(namespace, str) else namespace)),

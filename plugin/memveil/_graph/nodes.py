@@ -15,7 +15,7 @@ from memveil._graph.search_results import NOTHING, ids_found
 from memveil._graph.state import MemoryIds, earlier_ids_in, ids_in
 from memveil._graph.system import with_system_message
 from memveil._graph.turns import ASKING, index_after, of_the_turn, turn_start, users_messages, users_words
-from memveil._graph.window import left_out, windowed
+from memveil._graph.window import RememberedRules, left_out, windowed
 from memveil._records.messages import is_too_long, read, role_of, text_of, within_the_limit
 from memveil._results import MemoryBlock
 from memveil._services.turn import Turn
@@ -46,6 +46,7 @@ class Nodes:
         self._runs = runs
         self._worker = worker
         self._conversation = conversation
+        self._rules = RememberedRules(settings.reader)
 
     def inject(self, state: Any) -> dict[str, Any]:
         run, messages = self._runs.current(), self._conversation.as_given(state)
@@ -96,7 +97,7 @@ class Nodes:
             for each in messages
         ]
         kept = windowed(
-            expanded, self._settings.window, self._settings.reader, lambda t: bool(turn and turn.is_outdated(t))
+            expanded, self._settings.window, self._rules, lambda rule: bool(turn and turn.is_outdated(rule))
         )
         return with_system_message(kept, system, block(ids["records"]))
 

@@ -12,7 +12,7 @@ from memveil._graph.runs import Runs
 from memveil._graph.turns import turn_start, users_words
 from memveil._records.messages import role_of, text_of
 from memveil._text import LANGUAGES
-from memveil._understanding.protocols import Reader, Signal
+from memveil._understanding.protocols import Reader
 from memveil_retention import Receipt
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ def is_yes(reader: Reader, answer: object) -> bool:
     if isinstance(answer, Mapping):
         decisions = answer.get("decisions", [answer])
         return isinstance(decisions, list) and bool(decisions) and all(each == _APPROVAL for each in decisions)
-    return reader.shows(answer, Signal.YES) if isinstance(answer, str) else answer is True
+    return reader.is_assent(answer) if isinstance(answer, str) else answer is True
 
 
 def erase_if_confirmed(
@@ -43,7 +43,7 @@ def erase_if_confirmed(
     if not is_yes(reader, interrupt({"memveil": "erase", "question": say["erase_question"]})):
         return say["erase_declined"], None
     run = runs.current()
-    stop = reader.shows(users_words(messages), Signal.STOP_REMEMBERING)
+    stop = reader.asks_to_stop(users_words(messages))
     receipt = store.erasure.erase(runs.subject(run), run.user, stop=stop)
     told = say["erased" if receipt.complete else "partly_erased"]
     return told.format(count=sum(receipt.deleted.values()), at=f"{receipt.at:%Y-%m-%d %H:%M %Z}"), receipt

@@ -72,10 +72,14 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
 
         def choose(transaction: Transaction, meaning: Meaning, terms: list[str]) -> None:
             query = read_query(what, transaction.cache, settings)  # by keyword, since a near meaning is another thing
-            matches = islice(search(transaction.cache, query, settings.scope, layers=["journal", "fact"]), _MOST_HITS)
+            matches = islice(
+                search(transaction.cache, query, settings.scope, layers=["journal", "note", "fact"]), _MOST_HITS
+            )
             texts = ((match, terms_of(match.record.content.text)) for match in matches)
             found = [match for match, its in texts if not query.terms.isdisjoint(its) and _covers(its, terms)]
-            if best := next((match for match in found if match.fact), next(iter(found), None)):
+            if best := min(
+                found, key=lambda match: (not match.fact, match.record.header.layer != "note"), default=None
+            ):
                 forget_records(transaction, meaning, [best.record.id])
             leave_nothing_of_the_turn(transaction, run.thread)
 

@@ -97,6 +97,11 @@ def _bare(text: str) -> str:
     return re.sub(" +", " ", LOOK_ALIKE.sub("", text[:_LONGEST_TEXT])).strip() or "…"
 
 
+def packed(vectors: Column) -> Column:
+    """In 8 bits. Their length is lost, and `unit` makes it 1 again."""
+    return np.asarray(np.rint(127 * vectors / np.abs(vectors).max(axis=1, keepdims=True).clip(1e-9)), np.int8)
+
+
 def unit(vectors: Column) -> Column:
     vectors = vectors.astype(np.float32)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9)

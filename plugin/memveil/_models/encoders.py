@@ -24,7 +24,7 @@ class SentenceModel(Model):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self._pieces = SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))
+        self.pieces = SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """A vector of length 1 for each text, from its first 126 tokens."""
@@ -33,7 +33,7 @@ class SentenceModel(Model):
         return vectors
 
     def _ids(self, text: str) -> list[int]:
-        pieces = self._pieces.encode(_encodable(text, _MOST_TOKENS))[:_MOST_TOKENS]
+        pieces = self.pieces.encode(_encodable(text, _MOST_TOKENS))[:_MOST_TOKENS]
         return [_START, *(piece + 1 if piece else _UNKNOWN for piece in pieces), _END]  # as XLM-R numbers them
 
 

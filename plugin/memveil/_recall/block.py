@@ -1,7 +1,7 @@
 """The memory block of a prompt. Pure: lines in, text out."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from memveil._results import BlockLine, MemoryBlock
@@ -23,8 +23,10 @@ HEADINGS = {
     "index": "More is in memory about:",
     "previous": "A summary of the last conversation, which is derived and may leave things out:",
     "hits": "Earlier messages and passages that may bear on this turn:",
+    "notes": "Things that the user has mentioned, oldest first. A later line may change an earlier one:",
 }
-_ROOM_GOES_TO = ("core", "warnings", "facts", "agent", "team", "cards", "index", "hits", "previous")
+_ROOM_GOES_TO = ("core", "warnings", "facts", "agent", "team", "cards", "index", "hits", "previous")  # notes with hits
+_FACTS = ("core", "facts", "agent", "team")
 WITHHELD = (
     "Capitals in square brackets stand for values withheld for privacy. Never print one or pass it to a tool; "
     "if you need the value, ask the user."
@@ -41,28 +43,48 @@ class Candidate:
     note: str  # ours, in brackets before the text
     text: Redacted | str  # a str is the app's own
     why: str
+    later: Sequence["Candidate"] = ()  # what may have changed it. It is shown with all of them, or not at all.
+    order: tuple[float, int] = (0, 0)  # notes are shown in this order
     cut: tuple[bool, bool] = (False, False)  # whether there is more before it, and after it
 
 
 def compose(candidates: Iterable[Candidate], values: Mapping[Placeholder, str], budget: int) -> MemoryBlock:
-    """As many as fit the budget, and none that an earlier one holds. With none, the text is empty."""
-    room, withheld = budget - FRAME, False
-    lines: dict[str, list[BlockLine]] = {section: [] for section in HEADINGS}
-    shown: list[str] = []
-    for each in sorted(candidates, key=lambda each: _ROOM_GOES_TO.index(each.section)):
-        text = inert(each.text if isinstance(each.text, str) else each.text.restore(values))
-        line = f"- ({inert(each.note)}) {'…' * each.cut[0]}{text}{'…' * each.cut[1]}"
-        cost = tokens(line) + (0 if lines[each.section] else tokens(HEADINGS[each.section]))
-        is_repeat = each.section == "previous" and any(
-            text.partition(": ")[2] in other for other in shown if ": " in text
-        )
-        if cost <= room and not is_repeat:
+    """As many as fit the budget, and none that another holds. With none, the text is empty."""
+    room, shown = budget - FRAME, dict[str, dict[str, Candidate]]((section, {}) for section in HEADINGS)
+
+    def text_of(each: Candidate) -> str:
+        return inert(each.text if isinstance(each.text, str) else each.text.restore(values))
+
+    def line_of(each: Candidate) -> str:
+        return f"- ({inert(each.note)}) {'…' * each.cut[0]}{text_of(each)}{'…' * each.cut[1]}"
+
+    said: list[str] = []
+    for each in sorted(candidates, key=lambda each: _ROOM_GOES_TO.index(each.section.replace("notes", "hits"))):
+        text = text_of(each)
+        words = text.partition(": ")[2] if each.section == "previous" else text.rstrip(".!。")
+        is_a_repeat = each.section in ("previous", "notes", "hits") and any(words and words in e for e in said)
+        if is_a_repeat or (each.section in _FACTS and any(each.id == e.id for s in _FACTS for e in shown[s].values())):
+            continue
+        group = {(e.section, f"{e.id} {text_of(e)}"): e for e in (each, *each.later)}
+        cost = sum(tokens(line_of(e)) for (section, key), e in group.items() if key not in shown[section])
+        if (cost := cost + sum(tokens(HEADINGS[name]) for name in {s for s, _ in group} if not shown[name])) <= room:
             room -= cost
-            shown.append(text)
-            lines[each.section].append(BlockLine(id=each.id, section=each.section, text=line, why=each.why))
-            parts = () if isinstance(each.text, str) else each.text.parts
-            withheld |= any(isinstance(part, Placeholder) and part not in values for part in parts)
-    body = [text for name, section in lines.items() if section for text in (HEADINGS[name], *(e.text for e in section))]
+            for (section, key), line in group.items():
+                shown[section].pop(key, None)  # an update that is there already moves behind what it may change
+                shown[section][key] = line
+                said.append(text_of(line))
+    # A correction has taken in what it corrects.
+    notes = [*map(text_of, shown["notes"].values())]
+    shown["notes"] = {k: e for k, e in shown["notes"].items() if not any(n.startswith(text_of(e) + " ") for n in notes)}
+    in_order = {name: [*section.values()] for name, section in shown.items() if section}
+    in_order.get("notes", []).sort(key=lambda each: each.order)
+    lines = {
+        name: [BlockLine(id=each.id, section=name, text=line_of(each), why=each.why) for each in section]
+        for name, section in in_order.items()
+    }
+    texts = (each.text for section in in_order.values() for each in section if isinstance(each.text, Redacted))
+    withheld = any(isinstance(part, Placeholder) and part not in values for text in texts for part in text.parts)
+    body = [text for name, section in lines.items() for text in (HEADINGS[name], *(e.text for e in section))]
     text = "\n".join([_OPENING, *body, *[WITHHELD] * withheld, _CLOSING]) if body else ""
     return MemoryBlock(text=text, lines=tuple(line for section in lines.values() for line in section))
 

@@ -14,6 +14,7 @@ from memveil._records.facts.index import current_facts
 from memveil._records.facts.resident import TOKENS_A_LINE, by_importance, giving_way
 from memveil._records.journal import Conversations, conversation_of
 from memveil._records.summaries import MOST_SOURCES, is_worth_a_summary, picked
+from memveil._records.updates import later_than
 from memveil._settings import LEAST_BUDGET, Settings
 from memveil._text.terms import terms_of
 from memveil_retention._interface.records import Record, RecordCache
@@ -46,6 +47,7 @@ def choose(
         cards.sort(key=lambda card: -len(query.terms.intersection(terms_of(card.content.text))))
     return {
         "facts": [fact.wording.record for fact in resident],
+        "later": later_than(cache, settings.scope, [*(fact.wording.record for fact in resident), *hits]),
         "cards": cards[:_MOST_CARDS],
         "index": _index(others, cache, thread, settings),
         "hits": hits,

@@ -20,7 +20,7 @@ from memveil._records.journal import conversation_of
 from memveil._text.terms import identifiers_in, terms_in, terms_of
 from memveil_retention._interface.records import Record
 
-LAYERS = ("journal", "fact", "summary", "document")
+LAYERS = ("journal", "fact", "note", "summary", "document")
 
 _K1 = 1.2
 _B = 0.5

@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterator
 
 from memveil._models.embedding import Column
 from memveil._recall.corpus import Corpus
-from memveil._text.scripts import plain
 from memveil._text.terms import identifiers_in, terms_in
 from memveil._text.words import words_in
 from memveil_retention._interface.records import Record
@@ -32,7 +31,7 @@ def linked(seed: Record, corpus: Corpus, wanted: Column, nearness: Column, asked
 def _things(record: Record) -> set[str]:
     """People are their placeholders, so two with one surname stay two."""
     text = record.content.text.slice(0, _READ)
-    names = (term for word in words_in(plain(text.text)) if word.is_name for term in terms_in(word.written))
+    names = (term for word in words_in(text.text) if word.is_name for term in terms_in(word.written))
     return {*map(str, text.placeholders), *identifiers_in(text.text), *names}
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from memveil._recall.vectors import attach, fill
 from memveil._settings import Settings
 from memveil._text.dates import Period, period_in
 from memveil._text.terms import identifiers_in, terms_in, terms_of
-from memveil._understanding.protocols import Signal
+from memveil._understanding.protocols import Gist
 from memveil_redaction import DetectorError, ModelError, Redacted
 from memveil_redaction._interface.redacting import RawText
 from memveil_retention._interface.records import RecordCache, Subject
@@ -36,8 +37,7 @@ class Query:
     text: str = field(default="", repr=False)  # with the placeholder of each known name
     names: Collection[str] = ()
     period: Period | None = None
-    asks_for_a_reply: bool = False
-    is_broad: bool = False
+    gist: Gist = field(default_factory=Gist, repr=False)
     vector: Column | None = field(default=None, repr=False)
     floor: float = 0.0
 
@@ -51,7 +51,7 @@ def by_keyword(text: Redacted) -> Query:
 
 
 def read_query(text: str, cache: RecordCache, settings: Settings) -> Query:
-    """Without its vector."""
+    """Without its gist and its vector, so it runs no model."""
     if len(text) > 2 * _LONGEST:
         text = f"{text[:_LONGEST]}\n{text[-_LONGEST:]}"
     period = period_in(text, cache.now)
@@ -60,32 +60,29 @@ def read_query(text: str, cache: RecordCache, settings: Settings) -> Query:
     named = names_in(text, cache.values.placeholders)
     if any(placeholder.type != "PERSON" for placeholder in cache.values.record_ids):
         named |= other_values_in(text, cache.values.placeholders, settings.redactor)
-    asks_for_a_reply = settings.reader.shows(text, Signal.ASKS_FOR_A_REPLY)
     for placeholder, shown in sorted(named.items(), key=lambda pair: -len(pair[1])):
         value = shown.partition(" (person ")[0]
         groups.setdefault(" ".join(terms_in(value)), []).append(str(placeholder))
         text = re.sub(rf"(?<![A-Za-z]){re.escape(value)}(?![A-Za-z])", str(placeholder), text)
-    return Query(
-        list(groups.values()),
-        text,
-        [*map(str, named)],
-        period,
-        asks_for_a_reply,
-        settings.reader.shows(text, Signal.BROAD_QUESTION),
-    )
+    return Query(list(groups.values()), text, [*map(str, named)], period)
 
 
 def prepare(
-    store: Store, settings: Settings, subject: Subject, text: str, vector: Column | None, *, in_a_turn: bool
+    store: Store, settings: Settings, subject: Subject, text: str, earlier: Query | None, *, in_a_turn: bool
 ) -> Query:
-    """With its vector, unless that is given, and with the records' vectors made.
+    """With its gist and vector, which an `earlier` query of this text may give, and with the records' vectors made.
 
     A turn waits for no `embedder=` to catch up, and goes by keyword alone if that fails.
     """
     with store.read(subject) as cache:
         query, known, is_empty = read_query(text, cache, settings), [cache.values.placeholders], not cache.records
-    if not (embedding := settings.embedding) or is_empty or not text.strip():
+    if is_empty or not text.strip():
         return query
+    with suppress(DetectorError):  # the flush tells of a missing model
+        query = replace(query, gist=earlier.gist if earlier else settings.reader.gist(query.text))
+    if not (embedding := settings.embedding):
+        return query
+    vector = earlier.vector if earlier else None
     try:
         if not in_a_turn:
             fill(embedding, store, subject)

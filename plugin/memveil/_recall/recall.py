@@ -15,10 +15,11 @@ from memveil._recall.corpus import Corpus
 from memveil._recall.known_values import said_again
 from memveil._recall.lines import Lines
 from memveil._recall.query import Query, prepare
-from memveil._recall.relevance import relevant, strength
+from memveil._recall.relevance import relevant, searched, strength
 from memveil._recall.rerank import reranked
-from memveil._recall.search import search
+from memveil._recall.search import search, with_updates
 from memveil._records.documents import PASSAGES_A_PAGE, documents_on, overview, passages_of
+from memveil._records.updates import later_than
 from memveil._records.values import vaulted
 from memveil._results import Hit, MemoryBlock
 from memveil._settings import Settings
@@ -44,6 +45,10 @@ class Source:
 
     def marked(self, text: Redacted) -> Redacted:
         return text.renumber({each: self.placeholder(each) for each in text.placeholders}) if self.tag else text
+
+    def marked_line(self, line: Candidate) -> Candidate:
+        text = self.marked(line.text) if isinstance(line.text, Redacted) else line.text
+        return replace(line, text=text, later=[*map(self.marked_line, line.later)])
 
 
 class Recall:
@@ -73,13 +78,15 @@ class Recall:
                     cache,
                     query,
                     settings.scope,
-                    layers=layers,
+                    layers=searched(query, settings) if layers is None else layers,
                     thread=thread,
                     between=between,
                     depth=2 * limit,
                     links=settings.links,
                 )
-                best = islice(reranked(matches, cache, query, settings.reranker), limit)
+                best = islice(
+                    with_updates(reranked(matches, cache, query, settings.reranker), cache, settings.scope), limit
+                )
                 is_alone = len(self._sources) == 1
                 found.append(
                     [
@@ -112,9 +119,8 @@ class Recall:
         ids = []
         for source, query in self._queries(text, in_a_turn=True):
             with self._store.read(source.subject) as cache:
-                ids += [each.id for each in relevant(cache, query, (), self._settings)][
-                    : _TEAM_HITS if source.team else None
-                ]
+                found = relevant(cache, query, (), self._settings)[: _TEAM_HITS if source.team else None]
+                ids += [each.id for each in found]
         return ids
 
     def open(self, id_: str, page: int) -> list[str]:
@@ -140,23 +146,19 @@ class Recall:
             with self._store.read(source.subject) as cache:
                 sections = {name: cache.readable(each, settings.scope) for name, each in ids.items()}
                 records = [record for section in sections.values() for record in section]
+                records += later_than(cache, settings.scope, records)
                 values = {} if hide_vault else vaulted(cache, records, settings.scope)
                 wanted = {each for record in records for each in record.content.text.placeholders} - values.keys()
                 values = said_again(cache, wanted, said, settings) | values
                 lines = Lines(cache, settings, {*asked, *map(str, values)}, source.team)
                 found = (line for name, section in sections.items() for line in lines.of(name, section))
-                candidates += [
-                    replace(line, text=source.marked(line.text))
-                    if source.tag and isinstance(line.text, Redacted)
-                    else line
-                    for line in found
-                ]
+                candidates += map(source.marked_line, found) if source.tag else found
                 shown |= {source.placeholder(each): value for each, value in values.items()}
         return compose(candidates, shown, settings.budget)
 
     def _queries(self, text: str, *, in_a_turn: bool) -> Iterator[tuple[Source, Query]]:
-        vector = None
+        earlier = None
         for source in self._sources:
-            query = prepare(self._store, self._settings, source.subject, text, vector, in_a_turn=in_a_turn)
-            vector = query.vector if query.vector is not None else vector
+            query = prepare(self._store, self._settings, source.subject, text, earlier, in_a_turn=in_a_turn)
+            earlier = query if query.gist.topics else earlier
             yield source, query

@@ -1,56 +1,97 @@
 """Which matches bear on a turn."""
 
+import math
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import islice
 
-from memveil._recall.corpus import Corpus
+from memveil._recall.corpus import LAYERS, Corpus
+from memveil._recall.notes import best_notes
 from memveil._recall.query import Query, by_keyword
 from memveil._recall.rerank import reranked
 from memveil._recall.search import Match, search
 from memveil._records.facts.index import FactIndex, facts_by_statement, outdated_in
+from memveil._records.facts.resident import TOKENS_A_LINE
 from memveil._records.journal import Conversations
+from memveil._records.notes import NoteIndex
+from memveil._records.updates import updates_to
 from memveil._settings import Settings
 from memveil._text.terms import identifiers_in, terms_of
+from memveil._text.tokens import tokens
 from memveil._text.words import is_light
-from memveil._understanding.protocols import Signal
+from memveil_redaction import DetectorError
 from memveil_retention._interface.records import Record, RecordCache
 
 MOST_HITS = 8
 _MOST_OF_TOOLS = 3
 _CANDIDATES = 40
 _FOLLOWED_UP = 3  # the first hits, for which a later revision is looked for
+_READ_FOR_A_CHANGE = 2
 # A match is relevant by its margin in meaning, to which up to two shared words add; or by its words alone.
 _MARGIN = 0.07
 _FOR_A_WORD = 0.2
 _SHARE_OF_WORDS = 0.45
+# Weak matches share a few lines, so that the block has what may matter and not all that is alike.
+_STRONG = 0.35
+_ROOM_FOR_WEAK_MATCHES = 270  # tokens
+_AGAINST_AN_ENTRY = 0.15  # most entries are errands, and what lasts of the others is in the notes
+_NOTED = 0.4  # of an entry's text, in notes that are shown
 _FEW_WORDS = 4
 _END_OF_TIME = datetime(9000, 1, 1, tzinfo=UTC)
 _MOSTLY = 0.7
 
 
+def searched(query: Query, settings: Settings) -> list[str]:
+    """The layers that are searched when none are named."""
+    left_out = ["summary"] * (not query.gist.is_broad) + ["note"] * (settings.notes is False)
+    return [each for each in LAYERS if each not in left_out]
+
+
 def relevant(cache: RecordCache, query: Query, shown: Collection[str], settings: Settings) -> list[Record]:
-    """The best matches that bear on the query, less the statements and the marks of messages in `shown`."""
+    """What bears on the query, best first, less the statements and the marks of messages in `shown`."""
+    notes = best_notes(cache, query, shown, settings)
+    ranked = [*notes, *_matches(cache, query, {*shown, *(note.id for _, note in notes)}, settings)]
+    found, chosen, room = dict[str, Record](), [], _ROOM_FOR_WEAK_MATCHES
+    for above, record in sorted(ranked, key=lambda pair: -pair[0]):
+        if record.id not in found:
+            group = {each.id: each for each in (record, *updates_to(cache, settings.scope, record).later)}
+            cost = sum(tokens(e.content.text.text[:400]) + TOKENS_A_LINE for e in group.values() if e.id not in found)
+            if cost <= room or above >= _STRONG or not found:
+                found, room = found | group, room - cost
+                chosen.append(record)
+    return chosen
+
+
+def _matches(
+    cache: RecordCache, query: Query, shown: Collection[str], settings: Settings
+) -> list[tuple[float, Record]]:
+    """Each with how far it is above what a match needs. That never rises, so they keep the order of the search."""
+    layers = [each for each in searched(query, settings) if each != "note"]
     matches: Iterator[Match] = (
         m
-        for m in search(cache, query, settings.scope, links=settings.links)
+        for m in search(cache, query, settings.scope, layers=layers, links=settings.links)
         if m.record.id not in shown and m.record.header.mark not in shown
     )
-    matches = reranked(matches, cache, query, settings.reranker)
-    conversations, hits = cache.index(Conversations), dict[str, Record]()  # by text: what was said twice comes once
-    for match in islice(matches, _CANDIDATES):
+    conversations, corpus, above = cache.index(Conversations), cache.index(Corpus), math.inf
+    hits: dict[str, tuple[float, Record]] = {}  # by text: what was said twice comes once
+    for match in islice(reranked(matches, cache, query, settings.reranker), _CANDIDATES):
         if len(hits) >= MOST_HITS:
             break
-        if not _is_relevant(match, query, cache.index(Corpus), settings):
+        if (found := _above_the_margin(match, query, corpus, settings)) < 0:
             continue
-        if _is_a_tools(match.record) and sum(map(_is_a_tools, hits.values())) >= _MOST_OF_TOOLS:
+        if _is_a_tools(match.record) and sum(_is_a_tools(each) for _, each in hits.values()) >= _MOST_OF_TOOLS:
             continue
+        above = min(above, found)
         revisions = _revisions(match.record, cache, settings) if len(hits) < _FOLLOWED_UP else []
         for record in [*revisions, *_exchange(match.record, conversations)]:
             text = record.content.text.text
-            if text != query.text and record.header.mark not in shown and _may_be_shown(record, cache, settings):
-                hits.setdefault(text, record)
+            noted = (id_ for id_ in cache.index(NoteIndex).made_from.get(record.id, ()) if id_ in shown)
+            is_noted = 0 < sum(len(cache.records[id_].content.text.text) for id_ in noted) >= len(text) * _NOTED
+            is_there = text == query.text or record.header.mark in shown or is_noted
+            if not is_there and _may_be_shown(record, cache, settings):
+                hits.setdefault(text, (above - _AGAINST_AN_ENTRY * (record.header.layer == "journal"), record))
     return list(hits.values())
 
 
@@ -81,12 +122,14 @@ def _revisions(record: Record, cache: RecordCache, settings: Settings) -> list[R
     query = replace(by_keyword(text), vector=corpus.vector_of(record))
     later = search(cache, query, settings.scope, layers=["journal"], between=(record.header.at, _END_OF_TIME))
     said = (m for m in islice(later, 12) if m.record.content.kind == "user" and m.record.order > record.order)
-    changed = (m for m in said if settings.reader.shows(m.record.content.text.text[:300], Signal.CHANGE))
-    return [match.record for match in changed if _is_relevant(match, query, corpus, settings)][:1]
+    near = islice((m.record for m in said if _above_the_margin(m, query, corpus, settings) >= 0), _READ_FOR_A_CHANGE)
+    with suppress(DetectorError):
+        return [*islice((r for r in near if settings.reader.gist(r.content.text.text[:300]).tells_of_a_change), 1)]
+    return []
 
 
-def _is_relevant(match: Match, query: Query, corpus: Corpus, settings: Settings) -> bool:
-    return any(strength(each, query, corpus, settings) >= _MARGIN for each in (match, match.through) if each)
+def _above_the_margin(match: Match, query: Query, corpus: Corpus, settings: Settings) -> float:
+    return max(strength(each, query, corpus, settings) for each in (match, match.through) if each) - _MARGIN
 
 
 def strength(match: Match, query: Query, corpus: Corpus, settings: Settings) -> float:
@@ -99,7 +142,7 @@ def strength(match: Match, query: Query, corpus: Corpus, settings: Settings) -> 
     if query.vector is not None and vector is not None and settings.embedding:
         found += settings.embedding.margin(query.vector, vector)
     is_exact = any(term[0] in "#[" and term in terms for term in query.terms)
-    is_asked_for = match.is_in_period or (query.is_broad and match.record.content.kind.startswith("cluster"))
+    is_asked_for = match.is_in_period or (query.gist.is_broad and match.record.content.kind.startswith("cluster"))
     return max(found, _MARGIN) if is_exact or is_asked_for or share >= _SHARE_OF_WORDS else found
 
 

@@ -1,6 +1,6 @@
 """Hybrid search: keywords and meaning, fused by reciprocal rank."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import partial
@@ -14,9 +14,11 @@ from memveil._recall.links import SEEDS, linked
 from memveil._recall.query import Query
 from memveil._records.facts.history import FactHistory
 from memveil._records.facts.index import facts_by_statement
+from memveil._records.notes import readable_notes
+from memveil._records.updates import updates_to
 from memveil._results import Hit
 from memveil_redaction import Redacted
-from memveil_retention._interface.records import Record, RecordCache
+from memveil_retention._interface.records import STATED, Record, RecordCache
 
 _K = 60
 _DEPTH = 100  # of each ranking
@@ -51,20 +53,17 @@ def search(
     query: Query,
     scope: str | None,
     *,
-    layers: Collection[str] | None = None,
+    layers: Collection[str],
     thread: str | None = None,
     between: tuple[datetime, datetime] | None = None,
     depth: int = 0,
     links: bool = False,
 ) -> Iterator[Match]:
-    """What the scope may read, best first. A fact comes once, and an old version never.
-
-    Unless `layers` are named, summaries answer only a broad question.
-    """
-    layers = [each for each in LAYERS if query.is_broad or each != "summary"] if layers is None else layers
+    """What the scope may read, best first. A fact comes once, and an old version never."""
     corpus, facts = cache.index(Corpus), facts_by_statement(cache, scope) if "fact" in layers else {}
-    reader = (scope, frozenset(layers), cache.retention, frozenset(facts), int(cache.now.timestamp() // 3600))
-    view = corpus.view(reader, cache.now.timestamp(), partial(_visible, corpus, cache, scope, layers, facts))
+    stated = frozenset([*facts, *(each.id for each in (readable_notes(cache, scope) if "note" in layers else ()))])
+    reader = (scope, frozenset(layers), cache.retention, stated, int(cache.now.timestamp() // 3600))
+    view = corpus.view(reader, cache.now.timestamp(), partial(_visible, corpus, cache, scope, layers, stated))
     visible = view.visible
     wanted, depth = visible, max(depth, _DEPTH)
     if thread is not None:
@@ -87,7 +86,7 @@ def search(
         rankings += [_best(by_keyword, in_period, depth), _best(in_context + 2, in_period, depth)]
     if len(exact := corpus.rows_with(term for term in query.terms if term[0] == "#")):
         rankings += 2 * [_best(by_keyword, wanted & (np.bincount(exact, minlength=len(visible)) > 0), depth)]
-    if query.is_broad and "summary" in layers:  # the higher a node stands in the tree, the more it covers
+    if query.gist.is_broad and "summary" in layers:  # the higher a node stands in the tree, the more it covers
         summaries = wanted & (corpus.column("layer") == LAYERS.index("summary") + 1)
         heights = sum(level * (corpus.column("role") == corpus.code(f"cluster {level}")) for level in range(1, 8))
         rankings += 2 * [_best(in_context + 2 + _FOR_A_LEVEL * heights, summaries, depth)]
@@ -122,6 +121,16 @@ def search(
     yield from ranked
 
 
+def with_updates(matches: Iterable[Match], cache: RecordCache, scope: str | None) -> Iterator[Match]:
+    """Each fact and note is followed by what may have changed it."""
+    facts, seen = facts_by_statement(cache, scope), set[str]()
+    for match in matches:
+        later = updates_to(cache, scope, match.record).later if match.record.header.layer in STATED else []
+        for each in [match, *(Match(record, facts.get(record.id)) for record in later)]:
+            yield from [each] * (each.record.id not in seen)
+            seen.add(each.record.id)
+
+
 def fuse(rankings: Sequence[Sequence[int]]) -> dict[int, float]:
     """Reciprocal rank fusion."""
     fused: dict[int, float] = {}
@@ -141,16 +150,16 @@ def _best(scores: Column, among: Column, depth: int) -> list[int]:
 
 
 def _visible(
-    corpus: Corpus, cache: RecordCache, scope: str | None, layers: Collection[str], facts: Mapping[str, FactHistory]
+    corpus: Corpus, cache: RecordCache, scope: str | None, layers: Collection[str], stated: Collection[str]
 ) -> tuple[Column, float]:
     visible, until = np.zeros(len(corpus.records), bool), np.inf
-    for layer in {*layers} - {"fact"}:
+    for layer in {*layers} - {*STATED}:
         keep = cache.retention.of(layer).keep
         ends = corpus.column("since") + (_FOR_EVER if keep is None else keep.total_seconds())
         live = (corpus.column("layer") == LAYERS.index(layer) + 1) & (ends > cache.now.timestamp())
         visible, until = visible | live, ends.min(where=live, initial=until)
     visible &= (corpus.column("scope") == 0) | (corpus.column("scope") == corpus.code(scope))
-    visible[[corpus.row_of[id_] for id_ in facts]] = True
+    visible[[corpus.row_of[id_] for id_ in stated]] = True
     return visible, float(until)
 
 
@@ -159,7 +168,7 @@ def _within(corpus: Corpus, start: datetime, end: datetime) -> Column:
 
 
 def _is_the_speaker(corpus: Corpus, query: Query, rows: Column) -> Column:
-    found = corpus.column("role")[rows] == (corpus.code("assistant") if query.asks_for_a_reply else -1)
+    found = corpus.column("role")[rows] == (corpus.code("assistant") if query.gist.asks_for_a_reply else -1)
     for code in {corpus.code(term) for term in query.terms} - {-1}:
         found |= corpus.column("speaker")[rows] == code
     return np.asarray(found)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from memveil._models.embedding import Column, Embedding, unit
+from memveil._models.embedding import Embedding, packed, unit
 from memveil._recall.corpus import Corpus
 from memveil_retention._interface.records import RecordCache, Subject
 from memveil_retention._interface.store import Keyed
@@ -25,8 +25,8 @@ def attach(embedding: Embedding, store: Store, cache: RecordCache) -> None:
     if missing := _missing(cache):
         stored = store.vectors.get(cache.subject, _space_in(embedding, store), missing)
         if found := [each.record for each in missing if each.record.header.blob in stored]:
-            packed = np.frombuffer(b"".join(stored[record.header.blob] for record in found), np.int8)
-            cache.index(Corpus).set_vectors(found, unit(packed.reshape(len(found), -1)))
+            rows = np.frombuffer(b"".join(stored[record.header.blob] for record in found), np.int8)
+            cache.index(Corpus).set_vectors(found, unit(rows.reshape(len(found), -1)))
 
 
 def fill(
@@ -53,11 +53,11 @@ def fill(
             with store.read(current) as fresh:  # what was forgotten meanwhile is not sent to an embedder
                 batch = [each for each in batch if fresh.still_has([each.record])]
             if batch:
-                packed = _packed(embedding.documents([each.record.content.text.text for each in batch]))
-                made = {each.record.header.blob: row.tobytes() for each, row in zip(batch, packed, strict=True)}
+                rows = packed(embedding.documents([each.record.content.text.text for each in batch]))
+                made = {each.record.header.blob: row.tobytes() for each, row in zip(batch, rows, strict=True)}
                 store.vectors.put(subject, space, batch, made)
                 with cache.lock:
-                    corpus.set_vectors([each.record for each in batch], unit(packed))
+                    corpus.set_vectors([each.record for each in batch], unit(rows))
     finally:
         corpus.embedding.release()
 
@@ -70,15 +70,10 @@ def _space_in(embedding: Embedding, store: Store) -> str:
             (unit(theirs.reshape(embedding.landmarks.shape)) * embedding.landmarks).sum(1).min() > _SAME_SPACE
         )
 
-    embedding.space = embedding.space or store.vectors.space(_packed(embedding.landmarks).tobytes(), is_the_same)
+    embedding.space = embedding.space or store.vectors.space(packed(embedding.landmarks).tobytes(), is_the_same)
     return embedding.space
 
 
 def _missing(cache: RecordCache) -> list[Keyed]:
     records = (cache.records[id_] for id_ in cache.index(Corpus).without_vector)
     return [Keyed(record, cache.keys[record.id]) for record in records if cache.is_live(record)]
-
-
-def _packed(vectors: Column) -> Column:
-    """In 8 bits. Their length is lost, and is 1 again when they are read."""
-    return np.asarray(np.rint(127 * vectors / np.abs(vectors).max(axis=1, keepdims=True).clip(1e-9)), np.int8)

@@ -5,6 +5,8 @@ from collections.abc import Hashable, Sequence
 
 from memveil_retention._interface.records import Record
 
+_LONGEST_TURN = 20  # entries
+
 
 def conversation_of(entry: Record) -> Hashable:
     """With no thread, only what was recorded together is known to be one."""
@@ -39,6 +41,13 @@ class Conversations:
     def after(self, position: int, most: int) -> Sequence[Record]:
         start = bisect_right(self.entries, position, key=_position)
         return self.entries[start : start + most]
+
+    def turn_before(self, conversation: Hashable, position: int) -> list[Record]:
+        """The user's last entry before a position in a thread, and all after it that came before that position."""
+        thread = self.by_thread.get(conversation, [])
+        end = bisect_left(thread, position, key=_position)
+        recent = thread[max(end - _LONGEST_TURN, 0) : end]
+        return recent[max((at for at, each in enumerate(recent) if each.content.kind == "user"), default=0) :]
 
     def beside(self, entry: Record, step: int) -> Record | None:
         """The entry so many steps later in its thread, or earlier."""

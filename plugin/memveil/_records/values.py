@@ -1,4 +1,4 @@
-"""The real values that a reader is shown in place of placeholders."""
+"""The real values that the model is shown in place of placeholders."""
 
 import json
 from collections.abc import Iterable, Mapping

@@ -95,10 +95,10 @@ class Dossier:
 
 
 def _fact(merged: FactHistory, cache: RecordCache) -> FactRow:
-    held = merged.at(cache.now)
+    held = None if merged.is_outdated else merged.at(cache.now)
     fact, header = (held or merged).fact, (held or merged).holds.record.header
     state = (
         "pending" if header.status == "pending" else "ended" if not held else "resident" if fact.resident else "demoted"
     )
     sources = [record for id_ in fact.sources if (record := cache.records.get(id_)) and cache.is_live(record)]
-    return FactRow(fact, state, merged.holds.voice[0], cache.expires(header), merged.history(), sources)
+    return FactRow(fact, state, merged.holds.voice.scope, cache.expires(header), merged.history(), sources)

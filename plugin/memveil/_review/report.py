@@ -10,7 +10,7 @@ from memveil._review.templates import render
 from memveil._services.forgetting.references import personal_types
 from memveil_redaction._interface.redacting import Engine, PlaceholderMap
 from memveil_retention._interface.operations import AGES, AHEAD, REVISION, read_settings, survey
-from memveil_retention._interface.records import LAYERS
+from memveil_retention._interface.records import EVERY_LAYER
 from memveil_retention._interface.store import Store
 
 _GETS = {
@@ -33,13 +33,14 @@ def overview(store: Store, progress: Callable[[int], object] = lambda _: None) -
             layer: {name: _span(span) for name, span in vars(store.retention.of(layer)).items()}
             | {"live": found.live[layer], "in_grace": found.in_grace[layer], "overdue": found.overdue[layer]}
             | {"by_age": {age: found.by_layer_and_age[layer, age] for age in AGES}}
-            for layer in LAYERS
+            for layer in EVERY_LAYER
         },
         "expiring": {day.isoformat(): found.expiring_by_day[day] for day in days},
         "redactions": dict(found.redactions_by_type.most_common()),
         "missed_by_a_detector": found.missed_by_a_detector,
         "settings": {
-            name: noted.get(name) for name in ("actions", "detectors", "sensitive", "opt_in", "keep_requested")
+            name: noted.get(name)
+            for name in ("actions", "detectors", "sensitive", "opt_in", "keep_requested", "keep_contacts")
         },
         "recipients": [
             {"setting": use, "gets": _GETS[use], **who} for use, who in noted.get("recipients", {}).items() if who

@@ -17,18 +17,18 @@ from memveil._review.dossier import Dossier
 from memveil._review.report import overview, style
 from memveil._review.templates import render
 from memveil._services.forgetting.deletion import Selection
-from memveil._services.noting import check_detectors
+from memveil._services.stored_settings import check_detectors
 from memveil._user import User
 from memveil_redaction import InputError, MemveilError
 from memveil_retention import Receipt
-from memveil_retention._interface.records import LAYERS, Erased
+from memveil_retention._interface.records import EVERY_LAYER, Erased
 from memveil_retention._interface.store import Outcome
 
 Form = Mapping[str, str]
 
 PAGE = 50
 _LONGEST_SAMPLE = 20_000
-_VIEWS = ("facts", "journal", "threads", "prompt", "vault", "other", "hidden", "delete")
+_VIEWS = ("facts", "notes", "journal", "threads", "prompt", "vault", "other", "hidden", "delete")
 _READS = ("prompt", "reveal", "export", "preview")
 _WRITES = ("edit", "pin", "confirm", "forget", "restore", "erase")
 
@@ -118,6 +118,9 @@ class _Visit:
     def facts(self) -> Response:
         return self._page("facts", **self._paged(self.dossier.facts()[::-1]))
 
+    def notes(self) -> Response:
+        return self._page("notes", **self._paged(self.dossier.rows("note")))
+
     def journal(self) -> Response:
         rows, day = self.dossier.rows("journal"), self.form.get("day")
         later = sum(f"{row.record.header.at.astimezone(UTC):%Y-%m-%d}" > day for row in rows) if day else None
@@ -127,7 +130,9 @@ class _Visit:
         return self._page("threads", **self._paged(self.dossier.threads()))
 
     def other(self) -> Response:
-        return self._page("other", **self._paged(self.dossier.rows(*{*LAYERS} - {"journal", "fact", "vault"})))
+        return self._page(
+            "other", **self._paged(self.dossier.rows(*{*EVERY_LAYER} - {"journal", "note", "fact", "vault"}))
+        )
 
     def hidden(self) -> Response:
         return self._page("hidden", **self._paged(self.dossier.hidden()))
@@ -168,7 +173,7 @@ class _Visit:
 
     def confirm(self) -> Response:
         self._user(self.form.get("scope")).confirm(self._id)
-        return self._back("facts")
+        return self._back("notes" if self.form.get("tab") == "notes" else "facts")
 
     def preview(self) -> Response:
         outcome = self._outcome()

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from memveil._records.facts.history import FactHistory
 from memveil._records.facts.index import find_fact
+from memveil._records.notes import NoteIndex
 from memveil_redaction import InputError
 from memveil_retention._interface.records import RecordCache
 
@@ -22,7 +23,7 @@ def known_fact(cache: RecordCache, id_: str, scope: str | None) -> FactHistory:
 
 
 def keep_together(transaction: Transaction, fact: FactHistory) -> None:
-    """Make lasting the grouping that was so far made on each read."""
+    """Store which statements form this fact, so that a later read can't regroup them."""
     for each in fact.statements:
         if not each.is_settled:
             transaction.update_headers([each.id], restates=fact.id, agrees=each.version)
@@ -42,4 +43,16 @@ def confirm(transaction: Transaction, fact: FactHistory) -> None:
     )
     for each in {fact.wording.id: fact.wording, fact.holds.id: fact.holds}.values():
         transaction.touch(each.record)
+        transaction.update_headers([each.id] * fact.is_outdated, replaced_by=None)
     transaction.await_consolidation()
+
+
+def confirm_note(transaction: Transaction, id_: str, scope: str | None) -> bool:
+    """Return False if there is no such note."""
+    note = transaction.cache.index(NoteIndex).notes.get(id_)
+    if not note or not transaction.cache.shows(note.record, scope):
+        return False
+    transaction.update_headers([id_], status=None)
+    transaction.touch(note.record)
+    transaction.await_consolidation()
+    return True

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from memveil._records.documents import PASSAGE, full_text
 from memveil._records.facts.history import FactHistory
 from memveil._records.facts.index import live_facts
+from memveil._records.statement import Statement
 from memveil._services.checkpoints import Checkpoints
 from memveil_retention._interface.records import Record, RecordCache
 
@@ -34,10 +35,11 @@ def export_user(
 
 def export(cache: RecordCache | None) -> dict[str, list[dict[str, Any]]]:
     if cache is None:
-        return {layer: [] for layer in ("journal", "summary", "fact", "vault", "item", "document", "card")}
+        return {layer: [] for layer in ("journal", "summary", "note", "fact", "vault", "item", "document", "card")}
     return {
         "journal": [_record(entry) | {"role": entry.content.kind} for entry in cache.live("journal")],
         "summary": [_summary(summary) for summary in cache.live("summary")],
+        "note": [_note(note) for note in cache.live("note")],
         "fact": [_fact(fact, cache.now) for fact in live_facts(cache)],
         "vault": [_record(kept) | {"value": kept.content.value} for kept in cache.live("vault")],
         "item": [_record(item) for item in cache.live("item")],
@@ -64,13 +66,25 @@ def _summary(summary: Record) -> dict[str, Any]:
     return _record(summary) | {"derived": True, "of": summary.content.kind, "sources": list(summary.header.sources)}
 
 
+def _note(note: Record) -> dict[str, Any]:
+    traits = Statement.of(note).traits
+    optional = {
+        "pending": note.header.status == "pending",
+        "sensitive": list(traits.tags),
+        "days": list(traits.days or ()),
+        "updated_by": list(note.header.updated_by),
+    }
+    return _record(note) | {"sources": list(note.header.sources)} | {k: v for k, v in optional.items() if v}
+
+
 def _fact(merged: FactHistory, now: datetime) -> dict[str, Any]:
     held = merged.at(now)
     fact, standing = (held or merged).fact, {each.id for each in (held or merged).standing}
     others = [each.record for each in merged.statements if each.text != fact.text]
     optional = {
         "until": fact.until and fact.until.isoformat(),
-        "ended": not held,
+        "ended": not held or held.is_outdated,
+        "updated_by": [id_ for each in (held or merged).standing for id_ in each.record.header.updated_by],
         "pending": merged.holds.record.header.status == "pending",
         "pinned": fact.pinned,
         "sensitive": list(fact.sensitive),

@@ -1,21 +1,30 @@
 """One turn of one user: what is recalled before it, and the one commit after it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import islice
 
 from memveil._recall.recall import Recall, Source
-from memveil._records.facts.index import FactIndex, added_by, facts_by_statement, with_kept_values
+from memveil._records.facts.index import FactIndex, added_by, facts_by_statement
 from memveil._records.messages import RawMessage
 from memveil._results import MemoryBlock
 from memveil._services import throttle
-from memveil._services.statements import admit_quote, draft_of, texts_of
+from memveil._services.arrivals import Arrival, Arrivals, Known
+from memveil._services.reading import after, arrivals_in, turn_before
+from memveil._services.statements import is_forgotten, quoted, texts_of
 from memveil._settings import Settings
-from memveil._understanding.protocols import Quote
-from memveil_redaction import Redacted
-from memveil_retention._interface.records import Draft, Origin, Record, RecordCache, Subject, Traits, new_id
+from memveil._text.words import bare
+from memveil._understanding.protocols import Before, Quote, Said
+from memveil._understanding.selection import judge_for
+from memveil_redaction import DetectorError, Redacted
+from memveil_redaction._interface.redacting import Redaction
+from memveil_retention._interface.records import Draft, Origin, Record, RecordCache, Subject, new_id
 from memveil_retention._interface.store import Store
+
+log = logging.getLogger("memveil")
 
 
 class Turn:
@@ -38,11 +47,10 @@ class Turn:
     def block(self, ids: Mapping[str, Sequence[str]], said: Sequence[str]) -> MemoryBlock:
         return self._recall.block(ids, said)
 
-    def is_outdated(self, rule: Traits) -> bool:
+    def is_outdated(self, rule: str) -> bool:
         """Whether the user stated this, and it no longer holds."""
         with self._store.read(self._subject) as cache:
-            stated = cache.index(FactIndex).statements.values()
-            same = {e.id for e in stated if (e.traits.terms, e.traits.is_negated) == (rule.terms, rule.is_negated)}
+            same = {each.id for each in cache.index(FactIndex).statements.values() if bare(each.text) == bare(rule)}
             return bool(same) and same.isdisjoint(facts_by_statement(cache, self._settings.scope))
 
     def was_forgotten_since(self, version: int) -> bool:
@@ -63,7 +71,7 @@ class Turn:
         began: int | None = None,
         quote: Quote | None = None,
     ) -> list[Record]:
-        """Write the new messages and the statements in them, all or nothing, and return the turn's entries.
+        """Write the new messages and the facts and notes in them, all or nothing, and return the turn's entries.
 
         A message that is there already is returned as it is, and one that was forgotten is left out. `saw` holds the
         ids that were in the model's prompt, and `began` is the subject's version when the run began.
@@ -76,30 +84,65 @@ class Turn:
         if not new:
             return list(entries.values())
 
-        # Outside any lock, since it is the slow part.
+        # The models run outside any lock.
         raw = [*(text for index in new for text in messages[index].texts), *(texts_of(quote) if quote else ())]
         redaction = self._settings.redactor.redact_turn(raw, known_names)
-        redacted = iter(redaction.texts)
-        texts = {index: Redacted.lines(islice(redacted, len(messages[index].texts))) for index in new}
+        redacted, origin = iter(redaction.texts), Origin(at or self._store.now(), self._thread, self._settings.scope)
+        drafts = {
+            index: Draft(
+                layer="journal",
+                id=self._subject.entry_id(mark) if (mark := marks[index]) else new_id(),
+                text=Redacted.lines(islice(redacted, len(messages[index].texts))),
+                kind=messages[index].role,
+                mark=mark,
+            )
+            for index in new
+        }
+        asked_for = quoted(self._subject, self._settings, quote, redaction, origin) if quote else []
+        arrivals = self._read(list(drafts.values()), asked_for, redaction, origin)
 
-        origin = Origin(at or self._store.now(), self._thread, self._settings.scope)
         with self._store.transaction(self._subject) as transaction:
-            cache, drafts = transaction.cache, dict[int, list[Draft]]()
-            for index in (index for index in new if _is_new(marks[index], cache)):
-                role, mark = messages[index].role, marks[index]
-                if began is not None and self._was_forgotten_meanwhile(cache, role, saw, began):
-                    transaction.tombstone(filter(None, [mark]))
-                else:
-                    drafts[index] = [*self._drafts(cache, role, texts[index], mark, saw, origin)]
-            written = transaction.gate.admit([draft for each in drafts.values() for draft in each], redaction, origin)
-            if written:
-                throttle.count_turn(transaction.counters, sum(texts[index].text.count("\n") + 1 for index in drafts))
+            cache = transaction.cache
+            drafts = {index: draft for index, draft in drafts.items() if _is_new(draft.mark, cache)}
+            for index, draft in list(drafts.items()):
+                if began is not None and self._was_forgotten_meanwhile(cache, draft.kind, saw, began):
+                    transaction.tombstone(filter(None, [drafts.pop(index).mark]))
+            admitted = [_with_what_it_saw(cache, draft, saw, origin) for draft in drafts.values()]
+            if written := transaction.gate.admit(admitted, redaction, origin):
+                throttle.count_turn(transaction.counters, sum(each.text.text.count("\n") + 1 for each in admitted))
                 transaction.await_consolidation()
-            if written and quote:
-                admit_quote(transaction, self._settings, quote, redaction, origin)
+                sources = [each.id for each in written]
+                if quote and not is_forgotten(cache, quote, origin):
+                    sources += (source for draft, _ in asked_for for source in draft.sources)
+                if arrivals:
+                    arrivals.write(transaction, redaction, sources)
+                else:
+                    transaction.counters["unread"] = transaction.counters["unread"] or written[0].header.position
             entries = _already_there(marks, cache)
-        entries |= zip(drafts, (record for record in written if record.header.layer == "journal"), strict=True)
+        entries |= zip(drafts, written, strict=True)
         return [entries[index] for index in sorted(entries)]
+
+    def _read(
+        self, entries: Sequence[Draft], asked_for: Sequence[Arrival], redaction: Redaction, origin: Origin
+    ) -> Arrivals | None:
+        """None if the model can't be loaded. The turn is then journaled, and consolidation reads it later."""
+        with self._store.read(self._subject) as cache:
+            thread = origin.scope, self._subject.thread_mark(self._thread or "")
+            before = turn_before(cache, thread, cache.last_position + 1) if self._thread else Before()
+            subject, found = cache.subject, list[Arrival]()
+        try:
+            for entry in entries:
+                said = Said(entry.id, entry.text)
+                found += arrivals_in(said, before, origin, self._settings) if entry.kind == "user" else ()
+                before = after(before, entry.kind, said)
+            known = Known(subject)
+            if found := [*found, *asked_for]:
+                with self._store.read(self._subject) as cache:
+                    known = replace(Known.of(cache, redaction), subject=subject)
+            return Arrivals(known, found, self._settings, judge_for(is_thorough=False))
+        except DetectorError as error:
+            log.warning("memveil: this turn is journaled, and its facts and notes will be found later. %s", error)
+            return None
 
     def _mark(self, message_id: str) -> str:
         return self._subject.message_mark(self._settings.scope, self._thread, message_id)
@@ -109,22 +152,17 @@ class Turn:
         marks = [self._subject.thread_mark(self._thread or ""), *(() if role == "user" else saw)]
         return any(cache.forgotten.get(mark, 0) > began for mark in marks)
 
-    def _drafts(
-        self, cache: RecordCache, role: str, text: Redacted, mark: str | None, saw: Sequence[str], origin: Origin
-    ) -> Iterator[Draft]:
-        id_ = self._subject.entry_id(mark) if mark else new_id()
-        if role == "user":
-            yield Draft(layer="journal", id=id_, text=text, kind=role, mark=mark)
-            claims = self._settings.reader.claims(text, partial(with_kept_values, cache, origin.scope))
-            yield from filter(None, (draft_of(claim, [id_], origin.at, self._settings) for claim in claims))
-            return
-        own = cache.readable(saw, origin.scope)
-        if role == "assistant":
-            text = text.refer(each for record in own for each in record.content.text.placeholders)
-        # A summary is soon replaced, so its sources are noted too.
-        seen = [i for r in own for i in (r.id, *(r.header.sources if r.header.layer == "summary" else ()))]
-        seen += (each for each in saw if cache.subject.in_a_team and each not in cache.records)
-        yield Draft(layer="journal", id=id_, text=text, kind=role, mark=mark, saw=tuple(dict.fromkeys(seen)))
+
+def _with_what_it_saw(cache: RecordCache, entry: Draft, saw: Sequence[str], origin: Origin) -> Draft:
+    if entry.kind == "user":
+        return entry
+    own, text = cache.readable(saw, origin.scope), entry.text
+    if entry.kind == "assistant":
+        text = text.refer(each for record in own for each in record.content.text.placeholders)
+    # A summary is soon replaced, so its sources are noted too.
+    seen = [i for r in own for i in (r.id, *(r.header.sources if r.header.layer == "summary" else ()))]
+    seen += (each for each in saw if cache.subject.in_a_team and each not in cache.records)
+    return replace(entry, text=text, saw=tuple(dict.fromkeys(seen)))
 
 
 def _is_new(mark: str | None, cache: RecordCache) -> bool:

@@ -1,4 +1,4 @@
-"""Reads a text file as people really save it. Every reader goes through here."""
+"""Reads a text file as people really save it. Every file that we take goes through here."""
 
 import codecs
 import io
@@ -77,7 +77,7 @@ def _detected(file: IO[bytes], name: str) -> str:
     for number, line in enumerate(iter(partial(file.readline, _MOST_SAMPLED), b"")):
         if not number and (kind := next((kind for mark, kind in _NOT_TEXT.items() if line.startswith(mark)), None)):
             raise InputError(f"{name} is {kind}. Save it as text, CSV or JSON first.")
-        if not line.isascii() or b"\0" in line.rstrip(b"\0"):
+        if not line.isascii() or b"\0" in (line if sample else line.rstrip(b"\0")):  # some files are padded
             sample += line
         if len(sample) >= _MOST_SAMPLED:
             break

@@ -1,16 +1,17 @@
-"""The reader and the judge that ask the app's `model=`. One call does the work of both, and the cues check it."""
+"""The reader and the judge that ask the app's `model=`. One call does the work of both."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, get_args
 
+from memveil._models.embedding import embedded
 from memveil._models.llm import Llm
-from memveil._models.similarity import Similarity
 from memveil._text import LANGUAGES
-from memveil._understanding.cues.judge import CueJudge
-from memveil._understanding.cues.proposals import LONGEST_TEXT, Operation, Proposal, grounded
-from memveil._understanding.cues.reader import CueReader
-from memveil._understanding.protocols import KINDS, Exchange, Finding, KnownFact, Redact, Relation, Stated, Verdict
+from memveil._understanding.learned.claims import vectors_of
+from memveil._understanding.learned.judge import LearnedJudge, may_be_the_same
+from memveil._understanding.learned.reader import LearnedReader
+from memveil._understanding.proposals import LONGEST_TEXT, Operation, Proposal, grounded
+from memveil._understanding.protocols import KINDS, Exchange, Finding, Redact, Relation, Stated
 
 # With the task, these keep a call within the context of a small local model.
 _MOST_BYTES = 2500
@@ -18,6 +19,7 @@ _MOST_MESSAGES = 12
 _MOST_FACTS = 12
 _LONGEST_SHOWN = 200
 _NEAR = 0.25  # the similarity without which the model is not believed that a statement is about a fact
+_CHANGES = (Relation.REPLACES, Relation.ENDS)
 
 _OPERATIONS_A_MESSAGE = 6
 _FIELDS = {
@@ -30,14 +32,14 @@ _FIELDS = {
 }
 
 
-class LlmReader(CueReader):
+class LlmReader(LearnedReader):
+    """The learned reader still reads each turn at once. The model reads it again, in consolidation."""
+
     def __init__(self, llm: Llm) -> None:
         self._llm = llm
 
-    def read_closely(
-        self, batch: Sequence[Exchange], facts: Sequence[KnownFact], similarity: Similarity, redact: Redact
-    ) -> list[Finding | None]:
-        return grounded(_propose(batch, facts, similarity, self._llm), redact) if batch else []
+    def read_closely(self, batch: Sequence[Exchange], facts: Sequence[Stated], redact: Redact) -> list[Finding | None]:
+        return grounded(_propose(batch, facts, self._llm), self, redact) if batch else []
 
     def batch_size(self, waiting: Sequence[Exchange]) -> int:
         """They are of one scope, so that no agent's facts reach another's."""
@@ -50,41 +52,41 @@ class LlmReader(CueReader):
         return len(waiting)
 
 
-class LlmJudge(CueJudge):
-    """Takes the model's verdicts, which are by statement, unless the words show that one would lose a fact."""
+class LlmJudge(LearnedJudge):
+    """Takes the model's verdicts, by the ids of the earlier and the later statement, unless one would lose a fact."""
 
-    def __init__(self, similarity: Similarity, verdicts: Mapping[str, tuple[KnownFact, Relation]]) -> None:
-        super().__init__(similarity)
+    def __init__(self, verdicts: Mapping[tuple[str, str], Relation]) -> None:
+        super().__init__(is_thorough=True)
         self._verdicts = verdicts
 
-    def judge(self, new: Stated, facts: Sequence[KnownFact]) -> list[Verdict]:
-        if new.record.id in self._verdicts:
-            shown, said = self._verdicts[new.record.id]
-            first = shown.statements[0].record.id  # the fact may have grown, or joined another, since it was shown
-            fact = next((fact for fact in facts if any(each.record.id == first for each in fact.statements)), None)
-            if fact and self._is_credible(new, said, fact):
-                return [Verdict(fact, said, fact.holds.version if said is Relation.SAME else new.record.id)]
-        return super().judge(new, facts)
+    def candidates(self, new: Stated, others: Sequence[Stated]) -> list[Stated]:
+        named = [each for each in others if (each.record.id, new.record.id) in self._verdicts]
+        return [*named, *(each for each in super().candidates(new, others) if each not in named)]
 
-    def _is_credible(self, new: Stated, said: Relation, fact: KnownFact) -> bool:
-        texts = (each.record.content.text.text for each in (new, fact.wording))
-        if new.traits.terms.isdisjoint(fact.wording.traits.terms) and self._similarity(*texts) < _NEAR:
-            return False
-        found = self._verdict(new, fact).relation
-        if said is Relation.SAME:
-            return found not in (Relation.RIVAL, Relation.REPLACES)
-        return found is not Relation.SAME and (found is Relation.REPLACES or not fact.is_core)
+    def judge(self, earlier: Stated, later: Stated) -> Relation:
+        ours, theirs = super().judge(earlier, later), self._verdicts.get((earlier.record.id, later.record.id))
+        first, second = vectors_of([earlier.traits, later.traits])
+        is_near = first @ second >= _NEAR or not earlier.terms.isdisjoint(later.terms)
+        if not theirs or not (is_near or ours is not Relation.UNRELATED):
+            return ours
+        if set(earlier.record.header.sources) & set(later.record.header.sources[:1]):  # two readings of one message
+            return theirs
+        if theirs is Relation.SAME:
+            return theirs if may_be_the_same(earlier, later) and ours not in _CHANGES else ours
+        is_core = earlier.traits.is_safety or earlier.record.header.status == "pinned"
+        return Relation.MAY_UPDATE if is_core and ours not in _CHANGES else theirs
 
 
-def _propose(
-    batch: Sequence[Exchange], facts: Sequence[KnownFact], similarity: Similarity, llm: Llm
-) -> list[Proposal | None]:
+def _propose(batch: Sequence[Exchange], facts: Sequence[Stated], llm: Llm) -> list[Proposal | None]:
     """None stands for an operation that names no message."""
-    said = similarity.vectors([each.entry.content.text.text[:_MOST_BYTES] for each in batch])
-    texts = {fact: fact.wording.record.content.text.text for fact in facts}
-    near = sorted(facts, key=lambda fact: -float((said @ similarity.vector(texts[fact])).max()))[:_MOST_FACTS]
+    near, ours = [], {each.entry.id for each in batch}
+    if known := [fact for fact in facts if fact.traits.meaning]:
+        said = embedded([each.entry.content.text.text[:_MOST_BYTES] for each in batch])
+        nearness = (vectors_of([fact.traits for fact in known]) @ said.T).max(1)
+        near = [known[at] for at in (-nearness).argsort(kind="stable")[:_MOST_FACTS]]
+        near.sort(key=lambda fact: not ours.isdisjoint(fact.record.header.sources))  # what was known before comes first
     given = {
-        "facts": {number: texts[fact][:_LONGEST_SHOWN] for number, fact in enumerate(near, 1)},
+        "facts": {number: fact.text[:_LONGEST_SHOWN] for number, fact in enumerate(near, 1)},
         "messages": {number: _shown(each) for number, each in enumerate(batch, 1)},
     }
     text = json.dumps(given, ensure_ascii=False).encode(errors="replace").decode()
@@ -105,11 +107,11 @@ def _propose(
 
 def _shown(said: Exchange) -> dict[str, str]:
     user = {"user": said.entry.content.text.text.encode(errors="replace")[:_MOST_BYTES].decode(errors="ignore")}
-    asked = said.after.content.text.text[-_LONGEST_SHOWN:] if said.after else ""
-    return {"assistant_asked": asked} | user if asked.rstrip()[-1:] in ("?", "？") else user
+    earlier = zip(("user_before", "assistant_before"), said.before, strict=True)
+    return {name: each.text.text[-_LONGEST_SHOWN:] for name, each in earlier if each} | user
 
 
-def _read(operations: Any, batch: Sequence[Exchange], facts: Sequence[KnownFact]) -> Iterator[Proposal | None]:
+def _read(operations: Any, batch: Sequence[Exchange], facts: Sequence[Stated]) -> Iterator[Proposal | None]:
     if not isinstance(operations, list) or len(operations) > _OPERATIONS_A_MESSAGE * len(batch):
         raise ValueError
     if sum(each["operation"] == "retire" for each in operations) > 2 * len(batch) + 1:

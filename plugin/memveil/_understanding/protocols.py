@@ -2,30 +2,64 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
-from memveil._models.similarity import Similarity
 from memveil_redaction import Redacted, Span
 from memveil_redaction._interface.redacting import Placeholder
-from memveil_retention._interface.records import FactAttributes, Record, Traits
+from memveil_retention._interface.records import Record, Traits
 
 KINDS = ("constraint", "rule", "procedure", "business", "preference", "personal", "event", "note")  # by importance
 BINDING = KINDS[:3]
 TAGS = ("health", "religion", "sexuality", "money")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Claim:
-    """`keep` holds the values that the user asked us to keep; a value that is only mentioned is not among them."""
+    """A fact or a note, as the reader found it. A value that is only mentioned is in neither `keep` nor `contacts`."""
 
     text: Redacted
     kind: str
-    keep: frozenset[Placeholder]
-    quote: Redacted | None = None  # where the text is not one piece of the message
+    traits: Traits
+    is_a_note: bool = False
+    until: datetime | None = None
+    keep: frozenset[Placeholder] = frozenset()  # what the user asked us to keep, their own name, and a favourite's
+    contacts: frozenset[Placeholder] = frozenset()  # what they introduced for someone else
+    quote: Redacted | None = None  # its words in the message, where the text has others too
+    borrows_from: tuple[str, ...] = ()  # the other entries whose words are in the text
+
+
+class Said(NamedTuple):
+    """An entry that is stored, or is about to be."""
+
+    id: str
+    text: Redacted
+
+
+class Before(NamedTuple):
+    """The turn before a message, in its thread."""
+
+    user: Said | None = None
+    assistant: Said | None = None
+
+
+class Exchange(NamedTuple):
+    entry: Record
+    before: Before
+
+
+@dataclass(frozen=True)
+class Gist:
+    """What any text is about. The weights of its topics add up to 1 at most."""
+
+    topics: Mapping[str, float] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    is_broad: bool = False  # as "what have we talked about?"
+    asks_for_a_reply: bool = False  # as "what did you recommend?"
+    tells_of_a_change: bool = False
 
 
 class LiveMessage(NamedTuple):
@@ -44,111 +78,74 @@ class Quote:
     is_asked_for: bool  # so that its values are kept too
 
 
-class Exchange(NamedTuple):
-    """A user's entry, with the reply that it follows."""
-
-    entry: Record
-    after: Record | None
-
-
-class Signal(Enum):
-    """What a text may be or do."""
-
-    YES = auto()
-    NEGATION = auto()
-    CHANGE = auto()  # it says that something has changed
-    PAST_EVENT = auto()
-    ABOUT_ITS_WRITER = auto()
-    BROAD_QUESTION = auto()  # as "what have we talked about?"
-    ASKS_FOR_A_REPLY = auto()  # as "what did you recommend?"
-    STOP_REMEMBERING = auto()
-
-
 class Relation(Enum):
+    """How a later statement stands to an earlier one. Only the first three are sure."""
+
     SAME = auto()
     REPLACES = auto()
-    RIVAL = auto()  # they are alike, but must never be one fact
+    ENDS = auto()
+    MAY_UPDATE = auto()
     UNRELATED = auto()
 
 
 class Stated(Protocol):
-    """One statement. Those of one `version` of a fact say the same."""
+    """A statement of a fact, or a note."""
 
     @property
     def record(self) -> Record: ...
     @property
     def traits(self) -> Traits: ...
     @property
-    def version(self) -> str: ...
-
-
-class KnownFact(Protocol):
+    def text(self) -> str: ...
     @property
-    def statements(self) -> Sequence[Stated]: ...
+    def terms(self) -> frozenset[str]: ...
     @property
-    def holds(self) -> Stated: ...
-    @property
-    def wording(self) -> Stated: ...
-    @property
-    def is_core(self) -> bool: ...
-
-
-class Verdict(NamedTuple):
-    """How a new statement stands to a fact, and the version of that fact which it would be of."""
-
-    fact: KnownFact
-    relation: Relation
-    version: str
+    def words(self) -> str:
+        """Its text, less what it has taken in from the turn before."""
 
 
 @dataclass(frozen=True)
 class Finding:
-    """A statement that a closer reading found. A reader that also judges names the fact that it is about."""
+    """A statement that a closer reading found. A reader that also judges names the statement that it is about."""
 
     entry: Record
     claim: Claim
-    attributes: FactAttributes
-    sources: Sequence[str]
-    about: tuple[KnownFact, Relation] | None
+    about: tuple[Stated, Relation] | None
 
 
 class Reader(Protocol):
-    """Finds what a user states and asks for. Only `read_closely` may be slow or call a model outside the process."""
+    """Finds what a user states and asks for. Only `read_closely` may call a model outside the process.
 
-    def claims(self, message: Redacted, kept: Callable[[], Iterable[Stated]] = tuple) -> list[Claim]:
-        """What a message surely states. `kept` gives the statements whose values the user asked us to keep."""
+    A method that needs the embedded model raises `DetectorError` if that can't be loaded.
+    """
 
-    def as_claim(self, text: Redacted) -> Claim:
+    def claims(self, message: Redacted, before: Before, at: datetime) -> list[Claim]:
+        """The facts and notes in a user's message."""
+
+    def as_claim(self, text: Redacted, at: datetime) -> Claim:
         """A text that the app says is a fact, whole."""
 
-    def read_closely(
-        self, batch: Sequence[Exchange], facts: Sequence[KnownFact], similarity: Similarity, redact: Redact
-    ) -> list[Finding | None]:
+    def read_closely(self, batch: Sequence[Exchange], facts: Sequence[Stated], redact: Redact) -> list[Finding | None]:
         """What `claims` has missed. Each is checked against the user's own words, and None is one that failed."""
 
     def batch_size(self, waiting: Sequence[Exchange]) -> int:
         """How many of these `read_closely` takes at once."""
 
-    def traits(self, text: str, kind: str) -> Traits:
-        """Of one statement."""
-
-    def end_of(self, text: str, kind: str, said: datetime) -> datetime | None:
-        """When a statement stops holding, if it is for a time only."""
-
-    def tags(self, text: str) -> tuple[str, ...]:
-        """The sensitive matters in any text."""
-
-    def shows(self, text: str, signal: Signal) -> bool: ...
+    def gist(self, text: str) -> Gist: ...
 
     def stated_parts(self, message: Redacted) -> str:
         """The message with all that is asked, supposed, quoted or pasted blanked out, at the same offsets."""
 
-    def rules(self, message: str) -> list[str]:
-        """The rules and constraints in a live message, word for word."""
+    def rules(self, message: str) -> list[tuple[str, bool]]:
+        """The rules and constraints in a live message, word for word, and whether each is for a time only."""
 
     def asks_to_erase(self, words: str, reply_before: str) -> bool: ...
 
     def asks_to_forget(self, words: str, what: str) -> bool: ...
+
+    def asks_to_stop(self, words: str) -> bool: ...
+
+    def is_assent(self, words: str) -> bool: ...
 
     def quote(self, said: Sequence[LiveMessage], quoted: str) -> Quote | None:
         """The user's own words for what a model quotes."""
@@ -158,13 +155,12 @@ class Reader(Protocol):
 
 
 class Judge(Protocol):
-    """Says how a new statement stands to earlier ones. Its verdicts are stored, and facts are a fold over them."""
+    """Says how statements stand to earlier ones. Its verdicts are stored, and facts are a fold over them."""
 
-    def judge(self, new: Stated, facts: Sequence[KnownFact]) -> list[Verdict]:
-        """The facts that it repeats or replaces, the likeliest first. They are of one scope and speaker."""
+    def candidates(self, new: Stated, others: Sequence[Stated]) -> list[Stated]:
+        """The few that are worth a verdict, the likeliest first. `others` are in the order of their writing."""
 
-    def are_one(self, fact: KnownFact, version: str, other: Verdict) -> bool:
-        """Whether a statement that has joined one fact, as this version, shows that another is the same fact."""
+    def judge(self, earlier: Stated, later: Stated) -> Relation: ...
 
 
 Redact = Callable[[Sequence[str]], Sequence[Redacted]]  # for a reader's own wordings

@@ -11,6 +11,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors import safe_open
+from safetensors.numpy import load_file
 
 from memveil_redaction._errors import DetectorError
 
@@ -95,6 +96,26 @@ def build(weights: Path, config: Mapping[str, Any], target: Path) -> None:
     head = graph.score_pair if scores_pairs else graph.label_tokens if "classifier.weight" in stored else graph.pool
     head(hidden)
     graph.save(target)
+
+
+def merge(model: Path, adapter: Path) -> bytes:
+    """The adapter has `down.N` and `up.N` for the graph's Nth matrix. The mean that ends the graph is left out.
+
+    It starts from the 8-bit weights, so that a folder of prepared models serves with no further download.
+    """
+    whole, weights = onnx.load(model, load_external_data=False), load_file(adapter)
+    tensors = {each.name: each for each in whole.graph.initializer}
+    for number, node in enumerate(each for each in whole.graph.node if each.op_type == "DynamicQuantizeMatMul"):
+        if f"down.{number}" in weights:
+            columns, scales = (tensors[name] for name in node.input[1:3])
+            down, up = (weights[f"{name}.{number}"].astype(np.float32) for name in ("down", "up"))
+            exact = numpy_helper.to_array(columns) * numpy_helper.to_array(scales) + down @ up
+            for tensor, rounded in zip((columns, scales), _quantise(exact.T, _WEIGHT_RANGE), strict=True):
+                tensor.CopyFrom(numpy_helper.from_array(np.ascontiguousarray(rounded.T), tensor.name))
+    *_, mean, output = whole.graph.node
+    output.input[0], output.output[0], whole.graph.output[0].name = mean.input[0], "states", "states"
+    whole.graph.node.remove(mean)
+    return bytes(whole.SerializeToString())
 
 
 def _quantise(rows: Array, limit: int) -> tuple[Array, Array]:

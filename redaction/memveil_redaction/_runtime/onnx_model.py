@@ -11,6 +11,7 @@ from loky import cpu_count
 from numpy.typing import NDArray
 
 from memveil_redaction._errors import DetectorError
+from memveil_redaction._runtime.adapters import adapted
 from memveil_redaction._runtime.fetch import explaining, prepare
 from memveil_redaction._runtime.forking import around_forks
 
@@ -39,6 +40,7 @@ class Model:
 
     output: ClassVar[str]
     trained_for: ClassVar[str]
+    adapter: ClassVar[Path | None] = None
     most_threads: ClassVar[int] = 4
 
     def __init__(self, folder: Path) -> None:
@@ -46,7 +48,11 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = min(cpu_count(), self.most_threads)  # within affinity and cgroup limits
         options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores idle between runs
-        self._session = onnxruntime.InferenceSession(folder / "model.onnx", options, ["CPUExecutionProvider"])
+        if self.adapter:
+            options.add_session_config_entry("session.model_external_initializers_file_folder_path", str(folder))
+        graph = adapted(folder, self.adapter) if self.adapter else folder / "model.onnx"
+        self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._session._model_bytes = None  # which it would keep for good, to change its provider
         if self._session.get_outputs()[0].name != self.output:
             raise DetectorError(f"The model has no head for this job. Use one trained for {self.trained_for}.")
 

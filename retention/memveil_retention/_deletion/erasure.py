@@ -89,9 +89,8 @@ class Erasure:
             if not (current and current.on_hold):
                 draft.deleted = SubjectRows(connection, current).erase() if current else Counter()
                 owed = {} if is_a_team else self._external.queue(connection, user)
-                store.audit.append(
-                    connection, "erase", None, draft.deleted
-                )  # an alias would be unmasked by its receipt
+                # The event has no alias, since the receipt would tie that to the user.
+                store.audit.append(connection, "erase", None, draft.deleted)
         if current and current.on_hold:
             return self._refuse(draft, current)
         draft.kept += with_teams

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 
 from memveil_retention._model.policy import Policy, Retention
-from memveil_retention._model.record import Header
+from memveil_retention._model.record import STATED, Header
 
 _Test = Callable[[Policy, timedelta], bool]
 
@@ -14,6 +14,7 @@ class Lineage:
     def __init__(self, headers: Iterable[Header] = ()) -> None:
         self.headers: dict[str, Header] = {}
         self._users: defaultdict[str, set[str]] = defaultdict(set)
+        self._updated: defaultdict[str, set[str]] = defaultdict(set)  # by the later record
         for header in headers:
             self.add(header)
 
@@ -22,11 +23,24 @@ class Lineage:
         self.headers[header.id] = header
         for used in header.uses:
             self._users[used].add(header.id)
+        for later in header.updated_by:
+            self._updated[later].add(header.id)
 
     def remove(self, id_: str) -> None:
         if header := self.headers.pop(id_, None):
             for used in header.uses:
                 self._users[used].discard(id_)
+            for later in header.updated_by:
+                self._updated[later].discard(id_)
+
+    def with_updated(self, header: Header) -> list[Header]:
+        """A record, and the earlier ones that it may change, at any remove. It lives as long as any of them."""
+        found, seen = [header], {header.id}
+        for each in found:
+            earlier = self._updated.get(each.id, set()) - seen
+            found += (self.headers[id_] for id_ in earlier)
+            seen |= earlier
+        return found
 
     def with_derived(self, ids: Iterable[str]) -> set[str]:
         """These records, and all that was derived from them."""
@@ -59,12 +73,17 @@ class Lineage:
                 policy.at_most(keep=each.ttl) if each.ttl is not None else policy, now - (each.renewed or each.at)
             )
 
+        def stated_is_past(each: Header) -> bool:
+            if past(each, retention.of(each.layer)):
+                return bool(each.hidden) or all(past(h, retention.of(h.layer)) for h in self.with_updated(each))
+            return False
+
+        if header.layer in STATED:
+            return stated_is_past(header)
         if header.layer != "vault":
             return header.layer != "placeholder" and past(header, retention.of(header.layer))
-        # A vault value lasts from its last mention, and for as long as a fact that needs it.
+        # A vault value lasts from its last mention, and for as long as a fact or a note that needs it.
         users = [self.headers[id_] for id_ in self._users.get(header.id, ())]
         if header.hidden or (header.renewed and not past(header, retention.vault)):
             return past(header, retention.vault)
-        return all(
-            past(user, retention.vault) and (user.layer != "fact" or past(user, retention.fact)) for user in users
-        )
+        return all(past(user, retention.vault) and (user.layer not in STATED or stated_is_past(user)) for user in users)

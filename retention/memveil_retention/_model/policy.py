@@ -5,7 +5,7 @@ import os
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, cast
@@ -13,7 +13,9 @@ from typing import Any, cast
 from memveil_redaction import InputError
 
 LAYERS = ("thread", "journal", "summary", "fact", "vault", "item", "document", "card")
+EVERY_LAYER = (*LAYERS[:3], "note", *LAYERS[3:])  # notes have no policy of their own
 _SPANS = ("keep", "grace", "max_age")
+_USUAL_JOURNAL = timedelta(days=90)
 _UNITS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "year": 365}
 _SPAN = re.compile(rf"(\d{{1,6}}(?:\.\d+)?) ?({'|'.join(_UNITS)})s?")
 
@@ -60,10 +62,11 @@ class Retention:
     A fact's age counts from when it was last stated, and a vault value's from its last mention.
     A vault value also stays for as long as a fact needs it. A thread's age counts from its last use, and that
     of an item, a document or a card from when it was last put. A summary never outlasts its oldest source.
+    Notes live by the policy of facts, but no longer than a journal that is kept for less than 90 days.
     """
 
     thread: Policy = Policy(timedelta(days=30))
-    journal: Policy = Policy(timedelta(days=90))
+    journal: Policy = Policy(_USUAL_JOURNAL)
     summary: Policy = Policy(None)
     fact: Policy = Policy(timedelta(days=365))
     vault: Policy = Policy(timedelta(days=30))
@@ -71,6 +74,7 @@ class Retention:
     document: Policy = Policy(timedelta(days=365))
     card: Policy = Policy(timedelta(days=365))
     sweep_every: timedelta | None = timedelta(hours=1)
+    _notes_outlast_a_short_journal: bool = field(default=False, repr=False)  # set by Memory(notes=True)
 
     def __post_init__(self) -> None:
         _check({layer: getattr(self, layer) for layer in LAYERS})
@@ -83,7 +87,10 @@ class Retention:
         """The policy in force for a layer."""
         if layer == "summary":
             return self.journal.at_most(keep=self.summary.keep, grace=self.summary.grace)
-        return cast(Policy, getattr(self, "fact" if layer == "change" else layer))
+        is_short = self.journal.keep is not None and self.journal.keep < _USUAL_JOURNAL
+        if layer == "note" and is_short and not self._notes_outlast_a_short_journal:
+            return self.fact.at_most(keep=self.journal.keep, grace=self.journal.grace)
+        return cast(Policy, getattr(self, "fact" if layer in ("change", "note") else layer))
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> "Retention":
@@ -117,12 +124,13 @@ class Retention:
 
     def _dump(self) -> dict[str, Any]:
         policies = {layer: [*map(_seconds, vars(getattr(self, layer)).values())] for layer in LAYERS}
-        return policies | {"sweep_every": _seconds(self.sweep_every)}
+        return policies | {"sweep_every": _seconds(self.sweep_every), "notes": self._notes_outlast_a_short_journal}
 
     @classmethod
     def _load(cls, dumped: Mapping[str, Any]) -> "Retention":
         policies = {layer: Policy(*map(_timedelta, dumped[layer])) for layer in LAYERS if layer in dumped}
-        return cls(**policies, sweep_every=_timedelta(dumped["sweep_every"]))
+        every, notes = _timedelta(dumped["sweep_every"]), dumped.get("notes", False)
+        return cls(**policies, sweep_every=every, _notes_outlast_a_short_journal=notes)
 
     def within(self, limits: str) -> "Retention":
         """These policies, made no looser than one user's `as_limits`."""

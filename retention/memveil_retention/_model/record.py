@@ -1,7 +1,7 @@
 """What is stored: a header in the key store, and sealed content in the data store."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -9,14 +9,15 @@ from typing import Any, Literal
 from memveil_redaction._redacted import Placeholder, Redacted
 
 # A placeholder record maps digests to a number. It has no policy: it goes with the last record that uses it.
-Layer = Literal["journal", "summary", "fact", "vault", "item", "document", "card", "change", "placeholder"]
+Layer = Literal["journal", "summary", "note", "fact", "vault", "item", "document", "card", "change", "placeholder"]
 Status = Literal["pinned", "demoted", "pending"]
+STATED = ("fact", "note")  # the layers whose records have traits and links
 _ATTRIBUTES = "particulars"  # their key in a stored record
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Header:
-    """What the key store knows of a record. It is content-free: random ids, keyed digests and a time."""
+    """What the key store knows of a record. No content: random ids, keyed digests, times and sealed traits."""
 
     id: str
     layer: Layer
@@ -29,6 +30,8 @@ class Header:
     uses: tuple[str, ...] = ()  # placeholder and vault records that it keeps alive
     restates: str | None = None  # the fact that it confirms or replaces
     agrees: str | None = None  # the version of that fact which it states
+    updated_by: tuple[str, ...] = ()  # later statements and notes that may change it, and so live as long as it does
+    replaced_by: str | None = None  # a statement that surely did, and is of another scope or was forgotten
     status: Status | None = None
     used: int = 0  # how many replies have drawn on it
     ttl: timedelta | None = None  # its own time to live, where that is shorter than its layer's
@@ -39,38 +42,38 @@ class Header:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Traits:
-    """What the reader made of a statement. They are stored, so another reader never changes what a store shows.
+    """What the reader made of a statement or a note. They are stored, so another reader never changes what is shown.
 
-    They hold digests, flags and our own words, and none of the user's.
+    They hold numbers, dates and our own words, and none of the user's.
     """
 
-    topic: str  # statements with one topic are one fact
-    value: str = ""  # and those that also have one value confirm each other
-    slot: str | None = None  # what it sets, such as "home", if only one value can hold
-    terms: frozenset[str] = frozenset()
-    former_terms: frozenset[str] = frozenset()  # of what it says held before
-    tags: tuple[str, ...] = ()  # its sensitive matters
-    time_limit: tuple[int, int] | None = None  # where "this week" stands in its text
-    is_negated: bool = False
+    meaning: str = field(default="", repr=False)  # its sentence vector, by which the judge's candidates are found
+    topics: Mapping[str, float] = field(default_factory=dict, hash=False, repr=False)
+    fullness: int = 0  # how many of its words carry meaning
+    tags: tuple[str, ...] = field(default=(), repr=False)  # its sensitive matters
+    days: tuple[str, str] | None = field(default=None, repr=False)  # the first and the last that it is about
     is_safety: bool = False
-    retires: bool = False
-    tells_of_a_change: bool = False
+    is_of_another: bool = False  # it is about one of the user's people or animals
+    is_reworded: bool = False  # by `model=`, so that it can be read alone
+    is_in_passing: bool = False  # it is a note, or was one until the judge found its fact
+    leans: bool = False  # it can't be understood without the turn before it
     has_happened: bool = False
-    has_a_reason: bool = False
+    tells_of_a_change: bool = False
+    tells_of_an_end: bool = False
+    retires: bool = False  # the judge found the fact that it ends
+    rules_out: bool = False  # in format 1, "don't call me Sam" joined the fact "call me Alex" and left it standing
 
     def dump(self) -> bytes:
-        filled = {name: value for name in self.__slots__ if (value := getattr(self, name)) or value == ""}
-        return json.dumps(filled, default=sorted, separators=(",", ":")).encode()
+        filled = {name: value for name in self.__slots__ if (value := getattr(self, name))}
+        return json.dumps(filled, separators=(",", ":")).encode()
 
     @classmethod
     def load(cls, dumped: bytes) -> "Traits":
-        filled: dict[str, Any] = json.loads(dumped)
-        for name in (name for name, value in filled.items() if isinstance(value, list)):
-            filled[name] = (frozenset if name.endswith("terms") else tuple)(filled[name])
+        filled: dict[str, Any] = {n: tuple(v) if isinstance(v, list) else v for n, v in json.loads(dumped).items()}
         return cls(**filled)
 
 
-ReadTraits = Callable[[str, str], Traits]  # from a statement's text and kind
+ReadTraits = Callable[[Redacted, str, datetime], Traits]  # from the text, kind and time of a statement of format 1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

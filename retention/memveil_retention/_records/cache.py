@@ -5,13 +5,13 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
 from memveil_retention._keys.cipher import Key, Unreadable
 from memveil_retention._model.lineage import Lineage
 from memveil_retention._model.policy import NO_EXPIRY, Retention
-from memveil_retention._model.record import Content, Header, Layer, Record
+from memveil_retention._model.record import STATED, Content, Header, Layer, Record
 from memveil_retention._model.subject import Sealed, Subject
 from memveil_retention._records.masked_values import MaskedValues
 
@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from memveil_retention._tables.data_store import DataStore
     from memveil_retention._tables.key_store import SubjectRows
 
-_FOR_PROMPTS = ("journal", "fact", "summary", "document", "card")
+_FOR_PROMPTS = ("journal", "note", "fact", "summary", "document", "card")
+_LAST_MOMENT = datetime(9999, 1, 1, tzinfo=UTC)
 
 log = logging.getLogger("memveil")
 
@@ -77,11 +78,13 @@ class RecordCache:
 
     def expires(self, header: Header) -> datetime | None:
         """When a record is hidden by its age. Not for a vault value, which lasts while it is needed."""
-        keep = self.retention.of(header.layer).at_most(keep=header.ttl).keep
-        try:
-            return None if keep is None else (header.renewed or header.at) + keep
-        except OverflowError:
-            return None
+        ends = []
+        for each in self.lineage.with_updated(header):
+            keep, since = self.retention.of(each.layer).at_most(keep=each.ttl).keep, each.renewed or each.at
+            if keep is None or keep >= _LAST_MOMENT - since:
+                return None
+            ends.append(since + keep)
+        return max(ends)
 
     def is_live(self, record: Record) -> bool:
         return not self.is_hidden(record.header)
@@ -157,7 +160,7 @@ class RecordCache:
     def _amend(self, header: Header) -> bool:
         """Take a statement's new header, where its content is the same."""
         old = self.records.get(header.id)
-        if not old or old.header.blob != header.blob or header.layer != "fact":
+        if not old or old.header.blob != header.blob or header.layer not in STATED:
             return False
         self.lineage.add(header)
         self.records[header.id] = record = self._record(header, old.content)

@@ -14,7 +14,7 @@ from memveil_redaction._engine import Redaction
 from memveil_redaction._placeholder_map import KnownValue
 from memveil_redaction._redacted import Placeholder, Redacted
 from memveil_retention._keys.cipher import new_id
-from memveil_retention._model.record import Content, FactAttributes, Header, Layer, ReadTraits, Record, Status
+from memveil_retention._model.record import Content, FactAttributes, Header, Layer, Record, Status, Traits
 from memveil_retention._model.subject import Sealed
 from memveil_retention._records.cache import RecordCache
 
@@ -23,7 +23,7 @@ from memveil_retention._records.cache import RecordCache
 class Draft:
     """A record that is yet to be written."""
 
-    layer: Literal["journal", "summary", "fact", "item", "document", "card", "change"]
+    layer: Literal["journal", "summary", "note", "fact", "item", "document", "card", "change"]
     text: Redacted
     kind: str
     id: str = field(default_factory=new_id)
@@ -36,6 +36,8 @@ class Draft:
     digests: tuple[str, ...] = ()
     times: tuple[str, ...] = ()
     attributes: FactAttributes = field(default_factory=FactAttributes)
+    traits: Traits | None = None
+    updated_by: tuple[str, ...] = ()
     restates: str | None = None
     agrees: str | None = None
     status: Status | None = None
@@ -55,8 +57,7 @@ class Origin:
 class Gate:
     """Turns drafts into sealed records, with the placeholder and vault records that they need."""
 
-    def __init__(self, cache: RecordCache, counters: Counter[str], read_traits: ReadTraits | None) -> None:
-        self._read_traits = read_traits
+    def __init__(self, cache: RecordCache, counters: Counter[str]) -> None:
         self._numbered: list[KnownValue] = []
         self._cache = cache
         self._counters = counters
@@ -72,7 +73,7 @@ class Gate:
         thread = None if origin.thread is None else self._cache.subject.thread_mark(origin.thread)
         records = []
         for draft in drafts:
-            text = draft.text.renumber(numbers)
+            text, quote = draft.text.renumber(numbers), draft.attributes.quote
             asked = (draft.keep | redaction.to_vault) & redaction.values.keys()
             kept = [each for each in draft.text.placeholders if each in asked]
             vault = [self._keep(numbers[each], redaction.values[each], origin) for each in kept]
@@ -87,6 +88,7 @@ class Gate:
                 renewed=draft.renewed,
                 position=draft.position,
                 sources=draft.sources,
+                updated_by=draft.updated_by,
                 restates=draft.restates,
                 agrees=draft.agrees,
                 status=draft.status,
@@ -100,10 +102,10 @@ class Gate:
                 saw=draft.saw,
                 digests=draft.digests,
                 times=draft.times,
-                attributes=draft.attributes,
+                attributes=replace(draft.attributes, quote=quote and quote.renumber(numbers)),
                 missed=redaction.missed,
             )
-            records.append(self._seal(header, content))
+            records.append(self._seal(header, content, draft.traits))
         self.admitted.update(draft.layer for draft in drafts)
         return records
 
@@ -118,11 +120,9 @@ class Gate:
         for known in self._numbered:
             self._cache.values.placeholders.remove(known)
 
-    def _seal(self, header: Header, content: Content) -> Record:
+    def _seal(self, header: Header, content: Content, traits: Traits | None = None) -> Record:
         if {type(content.text), type(content.attributes.quote or content.text)} != {Redacted}:
             raise TypeError("Only the redactor's output can be stored.")
-        read = self._read_traits if header.layer == "fact" else None
-        traits = read(content.text.text, content.kind) if read else None
         self.sealed.append(self._cache.subject.seal(header, content, traits))
         return Record(header, content, traits)
 

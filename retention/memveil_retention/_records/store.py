@@ -144,7 +144,7 @@ class RecordStore:
                 if cache.is_behind(current):
                     cache.catch_up(cache.delta(current, rows), self.data)
                 cache.subject = current  # its consent changes with no new version
-                transaction = Transaction(cache, rows, self.now(), self._read_traits)
+                transaction = Transaction(cache, rows, self.now())
                 unless_committed.callback(transaction.gate.undo)
                 yield transaction
                 if transaction.gate.admitted and not self.consent.allows(current.consents):
@@ -167,7 +167,7 @@ class RecordStore:
     def _add_traits(self, cache: RecordCache, subject: Subject, read: ReadTraits) -> None:
         """Format 1 stored none. They are read once, before the key store is locked, at the subject's first use."""
         records = [cache.records[id_] for id_ in cache.without_traits]
-        found = {each.id: read(each.content.text.text, each.content.kind) for each in records}
+        found = {each.id: read(each.content.text, each.content.kind, each.header.at) for each in records}
         with suppress(Erased), self._transaction(cache, subject, "write") as transaction:
             for id_ in cache.without_traits & found.keys():
                 transaction.set_traits(cache.records[id_], found[id_])

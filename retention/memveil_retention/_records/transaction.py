@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memveil_redaction._redacted import Redacted
 from memveil_retention._errors import OnHold
 from memveil_retention._model.lineage import Lineage
-from memveil_retention._model.record import Header, ReadTraits, Record, Traits
+from memveil_retention._model.record import STATED, Header, Record, Traits
 from memveil_retention._records.cache import Delta, RecordCache
 from memveil_retention._records.gate import Gate
 from memveil_retention._tables.key_store import SubjectRows, ticks
@@ -47,12 +47,12 @@ class Transaction:
     When it is `soft`, whatever it would destroy or revise is hidden instead, and can be restored in its grace.
     """
 
-    def __init__(self, cache: RecordCache, rows: SubjectRows, now: datetime, read_traits: ReadTraits | None) -> None:
+    def __init__(self, cache: RecordCache, rows: SubjectRows, now: datetime) -> None:
         self.cache = cache
         self.soft = False
         self.version = cache.subject.version  # the subject's, once this is committed
         self.counters = cache.subject.counters
-        self.gate = Gate(cache, self.counters, read_traits)
+        self.gate = Gate(cache, self.counters)
         self.counts = Counter[str]()  # by layer: what it destroyed, hid or restored
         self.destroyed: list[Header] = []
         self.retired: list[Header] = []  # the destroyed, and the old versions of the revised
@@ -66,8 +66,13 @@ class Transaction:
         self._threads: set[str] = set()
 
     def update_headers(self, ids: Iterable[str], **columns: str | int | None) -> None:
-        """Set statements' `restates`, `agrees`, `status` or `used`."""
+        """Set statements' `restates`, `agrees`, `replaced_by`, `status` or `used`."""
         self._rows.update(ids, **columns)
+
+    def link(self, earlier: str, later: Collection[str]) -> None:
+        """Note that later statements or notes may change one that is stored."""
+        if (header := self.cache.lineage.headers.get(earlier)) and not set(later) <= set(header.updated_by):
+            self._rows.update([earlier], updated_by=" ".join(dict.fromkeys([*header.updated_by, *later])))
 
     def set_traits(self, record: Record, traits: Traits) -> None:
         sealed = self.cache.subject.seal_traits(record.header, self.cache.keys[record.id], traits)
@@ -182,9 +187,9 @@ class Transaction:
         return Delta(subject, set(), {}, self.gate.sealed) if only_adds else None
 
     def _follow_revisions(self) -> None:
-        """All that derives from a revised entry goes, except the statements that its text still makes."""
+        """All that derives from a revised entry goes, except the statements and notes that its text still makes."""
         if self._revised:
-            derived = (header for header in self.cache.lineage.headers.values() if header.layer != "fact")
+            derived = (header for header in self.cache.lineage.headers.values() if header.layer not in STATED)
             self.forget([header.id for header in derived if not self._revised.isdisjoint(header.sources)])
 
     def _hide(self) -> None:

@@ -173,12 +173,14 @@ def _row(record: Sealed) -> dict[str, Any]:
         "ttl": None if header.ttl is None else header.ttl // _TICK,
         "sources": " ".join(header.sources),
         "uses": " ".join(header.uses),
+        "updated_by": " ".join(header.updated_by) or None,
+        "replaced_by": header.replaced_by,
     }
 
 
 def _header(row: Sequence[Any]) -> Header:
-    _, id_, _, _, layer, at, position, blob, thread, mark, sources, uses, restates, agrees, status, used, *times = row
-    ttl, renewed, hidden, traits = times  # by position, which is several times faster when a cache is filled
+    _, id_, _, _, layer, at, position, blob, thread, mark, sources, uses, restates, agrees, status, used, *rest = row
+    ttl, renewed, hidden, traits, updated_by, replaced_by = rest  # by position, which is several times faster
     return Header(
         id=id_,
         layer=cast(Layer, sys.intern(layer)),
@@ -197,4 +199,6 @@ def _header(row: Sequence[Any]) -> Header:
         renewed=renewed and moment(renewed),
         hidden=hidden and moment(hidden),
         traits=traits,
+        updated_by=tuple((updated_by or "").split()),
+        replaced_by=replaced_by,
     )

@@ -64,6 +64,8 @@ headers = Table(
     Column("renewed", BigInteger),
     Column("hidden", BigInteger),
     Column("traits", LargeBinary),
+    Column("updated_by", Text),
+    Column("replaced_by", _ID),
     Index("headers_by_version", "subject", "version"),
 )
 forgotten = Table(

@@ -8,79 +8,18 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, reduce
 from itertools import groupby, pairwise, takewhile
-from typing import Self
 
+from memveil._records.statement import Statement
 from memveil._results import Fact
+from memveil._text import LANGUAGES
+from memveil._text.scripts import normalise_punctuation
 from memveil._text.tokens import tokens
-from memveil._text.words import fingerprints_in
 from memveil._understanding.protocols import BINDING, KINDS
 from memveil_redaction import Redacted
-from memveil_retention._interface.records import Record, Traits
 
 # A temporary rule becomes a lasting one when it is given for this many spans of time, or on this many days.
 _SPANS_TO_LAST = 3
 _DAYS_TO_LAST = 5
-
-
-@dataclass(frozen=True, eq=False)
-class Statement:
-    """Statements of one `version` say the same. Of a fact's versions, the last one stated holds."""
-
-    record: Record
-    traits: Traits
-    version: str
-
-    @classmethod
-    def of(cls, record: Record) -> Self:
-        return cls(record, record.traits or Traits(topic=record.id), record.header.agrees or record.id)
-
-    @property
-    def id(self) -> str:
-        return self.record.id
-
-    @property
-    def text(self) -> str:
-        return self.record.content.text.text
-
-    @property
-    def until(self) -> datetime | None:
-        return self.record.content.attributes.until
-
-    @property
-    def retires(self) -> bool:
-        return self.traits.retires or self.record.content.attributes.retires
-
-    @property
-    def is_settled(self) -> bool:
-        """Whether consolidation has placed it."""
-        return self.record.header.restates is not None
-
-    @property
-    def is_stored(self) -> bool:
-        """If it is, consolidation must place it, or would find it waiting for ever."""
-        return bool(self.record.header.blob)
-
-    @property
-    def voice(self) -> tuple[str | None, bool]:
-        """Statements merge only within a scope, and the agent's never with the user's."""
-        return self.record.content.scope, self.record.content.attributes.by_agent
-
-    @property
-    def topic(self) -> Hashable:
-        return self.voice, self.traits.topic
-
-    @property
-    def says(self) -> Hashable:
-        return self.traits.topic, self.traits.is_negated, self.traits.value, self.retires
-
-    def is_repeated_in(self, text: str) -> bool:
-        return 2 * len(self.traits.terms & fingerprints_in(text[:2000])) > len(self.traits.terms)
-
-    def replaces(self, earlier: "Statement") -> bool:
-        """Any later statement does, but "don't call me Sam" leaves "call me Alex" standing."""
-        new, old = self.traits, earlier.traits
-        rules_out_a_value = new.slot is not None and new.topic == old.topic and new.is_negated > old.is_negated
-        return not (rules_out_a_value and new.value not in ("", old.value))
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +36,17 @@ class FactHistory:
         if not held:
             return None
         fact = self if len(held) == len(self.statements) else FactHistory(self.id, held)
-        # A retraction that ends no whole fact is shown: it may end a part of one, or one in other words.
-        is_retired = fact.holds.retires and len(fact.standing) < len(held)
-        return None if is_retired else fact
+        return None if fact.is_retired else fact
+
+    @property
+    def is_retired(self) -> bool:
+        """Whether its last statement ends an earlier version. One that ends nothing is a fact of its own."""
+        return self.holds.retires and len(self.standing) < len(self.statements)
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the statement that replaced it has been forgotten, which does not make it true again."""
+        return self.holds.record.header.replaced_by == self.holds.id
 
     @cached_property
     def holds(self) -> Statement:
@@ -118,22 +65,22 @@ class FactHistory:
 
     @cached_property
     def wording(self) -> Statement:
-        """The one of those that is shown: the gravest, then one that reads alone, then the fullest, then the first."""
+        """The one of those that is shown: a lasting one, of safety, that reads alone, the fullest, the first."""
 
         def merit(each: Statement) -> tuple[object, ...]:
             traits = each.traits
-            is_plain = not traits.former_terms and not traits.tells_of_a_change
-            return traits.is_safety, not each.until, is_plain, len(traits.terms), traits.has_a_reason
+            reads_alone = traits.is_reworded, not traits.is_in_passing, not traits.tells_of_a_change
+            return not each.until, traits.is_safety and not traits.is_in_passing, *reads_alone, traits.fullness
 
         return max(self.standing, key=merit)
 
     @cached_property
     def text(self) -> Redacted:
         """A rule that has become a lasting one loses its "this week"."""
-        text = self.wording.record.content.text
-        if self.wording.until and not self.until and (limit := self.wording.traits.time_limit):
-            before, after = text.slice(0, limit[0]), text.slice(limit[1], len(text.text))
-            return text.without(text.slice(*limit)) if before.parts and after.parts else before + after
+        text, temporary = self.wording.record.content.text, LANGUAGES.cue("temporary", "[ ,]*{}[ ,]*")
+        if self.wording.until and not self.until and (limit := temporary.search(normalise_punctuation(text.text))):
+            before, after = text.slice(0, limit.start()), text.slice(limit.end(), len(text.text))
+            return text.without(text.slice(*limit.span())) if before.parts and after.parts else before + after
         return text
 
     @cached_property
@@ -156,11 +103,11 @@ class FactHistory:
     @property
     def is_core(self) -> bool:
         """Whether it never gives way."""
-        return self.is_pinned or (self.wording.traits.is_safety and not self.holds.retires)
+        return self.is_pinned or (any(each.traits.is_safety for each in self.standing) and not self.holds.retires)
 
     @property
     def is_binding(self) -> bool:
-        return self.kind in BINDING and not self.holds.voice[1]
+        return self.kind in BINDING and not self.holds.voice.by_agent
 
     @property
     def is_demoted(self) -> bool:
@@ -177,8 +124,8 @@ class FactHistory:
             since=self.first.record.header.at,
             at=max(record.header.renewed or record.header.at for record in standing),
             until=self.until,
-            confirmations=len(standing),
-            by="agent" if self.holds.voice[1] else "user",
+            confirmations=len({next(iter(record.header.sources), record.id) for record in standing}),
+            by="agent" if self.holds.voice.by_agent else "user",
             sensitive=self.wording.traits.tags,
             pinned=self.is_pinned,
             resident=not self.is_demoted,
@@ -192,7 +139,8 @@ class FactHistory:
 
     def _is_promoted(self, version: str) -> bool:
         if version not in self._promoted:
-            given = [each for each in self.statements if each.version == version and not each.voice[1]]
+            given = [each for each in self.statements if each.version == version and not each.voice.by_agent]
+            given = [each for each in given if each.record.content.kind != "event"]
             spans = {each.until.date() for each in given if each.until}
             days = {each.record.header.at.date() for each in given}
             self._promoted[version] = len(spans) >= _SPANS_TO_LAST or len(days) >= _DAYS_TO_LAST
@@ -204,16 +152,13 @@ class FactHistory:
 
 
 def merge(statements: Iterable[Statement]) -> list[FactHistory]:
-    """Group statements as consolidation placed them, and those that it has not yet seen by their topic."""
+    """Group statements as the judge placed them. One that has no place yet joins only a fact that it repeats."""
     facts: dict[str, list[Statement]] = {}
-    by_topic: dict[Hashable, str] = {}
-    versions: dict[Hashable, str] = {}
+    repeated: dict[Hashable, tuple[str, str]] = {}
     for each in sorted(statements, key=lambda each: (not each.is_settled, each.record.header.position, each.id)):
-        fact = each.record.header.restates or by_topic.get(each.topic, each.id)
+        own = each.record.header.restates or each.id, each.version
+        fact, version = own if each.is_settled else repeated.get((each.voice, each.says), own)
         if not (each.is_settled and each.record.header.status == "pending"):  # a team's proposal stands alone
-            by_topic.setdefault(each.topic, fact)
-        version = versions.setdefault((fact, each.says), each.version)
-        facts.setdefault(fact, []).append(
-            each if each.is_settled or version == each.version else replace(each, version=version)
-        )
+            repeated.setdefault((each.voice, each.says), (fact, version))
+        facts.setdefault(fact, []).append(each if version == each.version else replace(each, version=version))
     return [FactHistory(id_, sorted(group, key=lambda each: each.record.order)) for id_, group in facts.items()]

@@ -6,9 +6,7 @@ from datetime import date
 from memveil._models.similarity import Similarity
 from memveil._records.facts.history import FactHistory
 from memveil._results import Fact
-from memveil._text.dates import period_in
-from memveil._text.scripts import plain
-from memveil._text.words import fingerprints_in
+from memveil._text.words import terms_with_meaning
 from memveil_redaction import InputError
 
 Topics = Mapping[str, Sequence[str] | Mapping[str, str]]
@@ -27,10 +25,10 @@ def profile(facts: Sequence[FactHistory], topics: Topics, similarity: Similarity
         for topic, group in topics.items()
         for name in group
     }
-    terms = {slot: fingerprints_in(text) for slot, text in slots.items()}
+    terms = {slot: terms_with_meaning(text) for slot, text in slots.items()}
     filled: dict[str, dict[str, list[Fact]]] = {topic: {name: [] for name in group} for topic, group in topics.items()}
     for fact in facts if slots else ():
-        about = fact.wording.traits.terms | fingerprints_in(fact.wording.traits.slot or "")
+        about = fact.wording.terms | terms_with_meaning(" ".join(_main_topics(fact)))
         fits = {
             slot: max(similarity(fact.wording.text, each) for each in (text, f"{slot[0]}: {text}"))
             + _FOR_A_SHARED_WORD * bool(terms[slot] & about)
@@ -45,10 +43,12 @@ def timeline(facts: Sequence[FactHistory]) -> list[tuple[date, Fact]]:
     """The facts that name a date, each under the first day of it."""
     events = []
     for fact in facts:
-        text, said = plain(fact.wording.text), fact.wording.record.header.at
-        period = period_in(text, said, ahead=not fact.wording.traits.has_happened)
-        if fact.holds.voice[1]:
-            events.append((said.date(), fact.fact))
-        elif period and not fact.until and (period.is_on_calendar or fact.wording.traits.has_happened):
-            events.append((period.start.date(), fact.fact))
+        if fact.holds.voice.by_agent:
+            events.append((fact.wording.record.header.at.date(), fact.fact))
+        elif days := fact.wording.traits.days:
+            events.append((date.fromisoformat(days[0]), fact.fact))
     return sorted(events, key=lambda event: event[0])
+
+
+def _main_topics(fact: FactHistory) -> list[str]:
+    return [topic for topic, weight in fact.wording.traits.topics.items() if weight > 0.5]

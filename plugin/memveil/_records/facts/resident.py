@@ -16,10 +16,10 @@ _AGE_FOR_A_POINT = timedelta(days=180)
 
 def by_importance(facts: Sequence[FactHistory], now: datetime) -> list[FactHistory]:
     """The most important first, and the newer of two equals."""
-    holders = Counter(term for fact in facts for term in fact.wording.traits.terms)
+    holders = Counter(term for fact in facts for term in fact.wording.terms)
 
     def importance(fact: FactHistory) -> tuple[float, int]:
-        terms = fact.wording.traits.terms
+        terms = fact.wording.terms
         uniqueness = sum(1 / holders[term] for term in terms) / max(len(terms), 1)
         used = sum(each.record.header.used for each in fact.statements)
         age = (now.date() - fact.fact.at.date()) / _AGE_FOR_A_POINT

@@ -23,7 +23,7 @@ def apply_cap(transaction: Transaction, settings: Settings) -> int:
     cache, scope = transaction.cache, settings.scope
 
     def can_be_recalled(fact: FactHistory) -> bool:
-        if fact.holds.voice[0] != scope:  # a shared fact is not demoted by one agent's budget
+        if fact.holds.voice.scope != scope:  # a shared fact is not demoted by one agent's budget
             return False
         matches = search(cache, by_keyword(fact.text), scope, layers=["fact"])
         return fact.is_demoted or any(match.fact is fact for match in islice(matches, _MUST_RANK_WITHIN))
@@ -32,7 +32,7 @@ def apply_cap(transaction: Transaction, settings: Settings) -> int:
     gone = giving_way(facts, cache.now, settings.budget, can_be_recalled)
     demoted = [fact.holds.id for fact in facts if fact.id in gone and not fact.is_demoted]
     transaction.update_headers(demoted, status="demoted")
-    ours = (fact for fact in facts if fact.holds.voice[0] == scope)
+    ours = (fact for fact in facts if fact.holds.voice.scope == scope)
     transaction.update_headers([fact.holds.id for fact in ours if fact.is_demoted and fact.id not in gone], status=None)
     return len(demoted)
 

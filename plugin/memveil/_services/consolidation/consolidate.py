@@ -1,4 +1,4 @@
-"""Consolidation: propose, check against the source, merge, commit. Then the cap, and the summaries.
+"""Consolidation: read closely, judge, commit. Then the caps, and the summaries.
 
 Models run with no lock held. A commit is given up if anything was deleted since its entries were read.
 """
@@ -6,36 +6,33 @@ Models run with no lock held. A commit is given up if anything was deleted since
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
 from opentelemetry import metrics, trace
 
-from memveil._models.similarity import Similarity
-from memveil._records.facts.history import FactHistory, Statement
-from memveil._records.facts.index import FactIndex, live_facts
-from memveil._records.facts.placing import Placing
 from memveil._records.journal import Conversations
+from memveil._records.notes import past_the_cap
+from memveil._records.statement import Statement
 from memveil._results import Consolidation
 from memveil._services import throttle
+from memveil._services.arrivals import Arrival, Arrivals, Known, draft_of
 from memveil._services.consolidation import filling
 from memveil._services.consolidation.cap import apply_cap, count_uses
 from memveil._services.consolidation.summaries import summarise
 from memveil._services.consolidation.tree import grow
-from memveil._services.statements import draft_of
+from memveil._services.reading import exchanges, origin_of, read_again, stated_in
 from memveil._settings import Settings
-from memveil._understanding.choosing import judge_for
-from memveil._understanding.protocols import Exchange, Finding, Reader
+from memveil._text.words import terms_with_meaning
+from memveil._understanding.protocols import Exchange, Finding, Relation
+from memveil._understanding.selection import judge_for
 from memveil_redaction import ModelError, Redacted
 from memveil_redaction._interface.redacting import RawText, Redaction
 from memveil_retention._interface.records import (
-    Content,
     Draft,
     Erased,
-    Header,
-    Origin,
     Overtaken,
     Record,
     RecordCache,
@@ -43,9 +40,10 @@ from memveil_retention._interface.records import (
 )
 
 if TYPE_CHECKING:
-    from memveil_retention._interface.store import Store
+    from memveil_retention._interface.store import Store, Transaction
 
 _BATCH = 200  # entries
+_MOST_JUDGED = 100  # statements and notes in one step
 _OUTCOMES = metrics.get_meter("memveil").create_counter("memveil.consolidation.outcomes", "{statement}")
 
 
@@ -78,6 +76,7 @@ def _run(store: Store, settings: Settings, id_: str, counts: Counter[str], goes_
         raise Erased
 
     began = subject()
+    read_again(store, settings, subject, goes_on)
     while goes_on():
         with store.read(subject()) as cache:
             batch = _Batch.next_on(cache, settings)
@@ -86,7 +85,11 @@ def _run(store: Store, settings: Settings, id_: str, counts: Counter[str], goes_
                 if not transaction.cache.index(Conversations).after(transaction.counters["read"], 1):
                     transaction.await_consolidation(awaits=False)
                 counts["demoted"] += apply_cap(transaction, settings)
+                if excess := [] if transaction.cache.subject.on_hold else past_the_cap(transaction.cache):
+                    transaction.destroy(excess)
                 throttle.count_run(transaction.counters, store.now(), began.counters)
+            if excess:
+                store.purger.run(id_)
             counts["summaries"] += summarise(store, settings, subject(), goes_on)
             counts["summaries"] += grow(store, settings, subject(), goes_on)
             return
@@ -98,113 +101,107 @@ def _run(store: Store, settings: Settings, id_: str, counts: Counter[str], goes_
 class _Batch:
     """What one step reads."""
 
-    subject: Subject
     cache: RecordCache
+    known: Known
     entries: Sequence[Record]
     said: Sequence[Exchange]
-    facts: Sequence[FactHistory]  # as they are shown
-    settled: Sequence[FactHistory]
+    stated: Mapping[str, Sequence[Statement]]  # by entry: what its flush found
+    shown: Sequence[Statement]  # the wordings of the current facts
     unsettled: Sequence[Statement]
-    similarity: Similarity
 
     @classmethod
     def next_on(cls, cache: RecordCache, settings: Settings) -> _Batch:
-        conversations = cache.index(Conversations)
-
-        def reply_before(entry: Record) -> Record | None:
-            before = conversations.beside(entry, -1)
-            return before if before and before.content.kind == "assistant" and cache.is_live(before) else None
-
+        conversations, known = cache.index(Conversations), Known.of(cache)
         entries = conversations.after(cache.subject.counters["read"], _BATCH)
-        said: Sequence[Exchange] = [
-            Exchange(e, reply_before(e)) for e in entries if e.content.kind == "user" and cache.is_live(e)
-        ]
+        said = exchanges(cache, entries)
         if (size := settings.reader.batch_size(said)) < len(said):
             entries, said = entries[: entries.index(said[size].entry)], said[:size]
         later = conversations.after(entries[-1].header.position, 1) if entries else ()
         end = later[0].header.position if later else cache.last_position + 1
-        live = live_facts(cache, lambda record: record.header.status != "pending" and record.header.position < end)
-        settled = (FactHistory(fact.id, [each for each in fact.statements if each.is_settled]) for fact in live)
+        every = [*(Statement.of(each.record) for fact in known.facts for each in fact.statements), *known.notes]
+        unsettled = (each for each in every if not each.is_settled and each.record.header.position < end)
         voices = {(each.entry.content.scope, False) for each in said}
+        current = (held.wording for fact in known.facts if (held := fact.at(cache.now)) and not held.is_outdated)
         return cls(
-            cache.subject,
             cache,
+            known,
             entries,
             said,
-            [held for fact in live if (held := fact.at(cache.now)) and held.holds.voice in voices],
-            [fact for fact in settled if fact.statements],
-            [Statement.of(each.record) for fact in live for each in fact.statements if not each.is_settled],
-            cache.index(Similarity),
+            {each.entry.id: [e for e in stated_in(cache, each.entry.id) if not e.is_a_note] for each in said},
+            [each for each in current if each.voice in voices and each.record.header.position < end],
+            sorted(unsettled, key=lambda each: each.record.order)[:_MOST_JUDGED],
         )
 
     def work(self, store: Store, settings: Settings) -> Counter[str]:
-        found = _Found(self, settings)
-        cards, judge = filling.propose(self.said, self.cache, settings), judge_for(self.similarity, found.findings)
-        placing = Placing(self.settled, judge).place([*self.unsettled, *found.statements])
-        places = placing.places
-        for ending in found.pending_ends:  # each is tied to its fact now, while the model's verdict is known
-            if place := Placing(self.settled, judge).place([ending]).places.get(ending.id):
-                places[ending.id] = place
-
-        with store.transaction(self.subject, "consolidate") as transaction:
+        found, subject = _Found(self, settings), self.known.subject
+        cards, judge = (
+            filling.propose(self.said, self.cache, settings),
+            judge_for(is_thorough=True, verdicts=found.verdicts),
+        )
+        arrivals = Arrivals(self.known, found.arrivals, settings, judge, self.unsettled)
+        with store.transaction(subject, "consolidate") as transaction:
             current = transaction.cache.subject
-            if (current.deletions, current.counters["step"]) != (self.subject.deletions, self.subject.counters["step"]):
+            is_placed = any(Statement.of(transaction.cache.records[e.id]).is_settled for e in self._left(transaction))
+            if is_placed or (current.deletions, current.counters["step"]) != (
+                subject.deletions,
+                subject.counters["step"],
+            ):
                 raise Overtaken
-            for draft, entry in found.drafts:
-                fact, version = places.pop(draft.id, (None, None))
-                if not fact and draft.status != "pending":
-                    continue
-                origin = Origin(entry.header.at, entry.content.thread, entry.content.scope)
-                transaction.gate.admit([replace(draft, restates=fact, agrees=version)], found.redaction, origin)
-            for id_, (fact, version) in places.items():
-                transaction.update_headers([id_], restates=fact, agrees=version)
+            arrivals.write(transaction, found.redaction, (s for draft, _ in found.arrivals for s in draft.sources))
             filling.commit(transaction, cards)
             count_uses(transaction, self.entries)
             transaction.counters["step"] += 1
             transaction.counters["read"] = max(
                 [transaction.counters["read"], *(e.header.position for e in self.entries[-1:])]
             )
-        return placing.counts + Counter(dropped=found.dropped)
+        at_the_flush = Counter(_outcome(e) for stated in self.stated.values() for e in stated if e.is_settled)
+        return at_the_flush + arrivals.placing.counts + Counter(dropped=found.dropped)
+
+    def _left(self, transaction: Transaction) -> list[Statement]:
+        return [each for each in self.unsettled if each.id in transaction.cache.records]
 
 
 class _Found:
-    """What a closer reading of a batch adds, as drafts."""
+    """What a closer reading of a batch adds."""
 
     def __init__(self, batch: _Batch, settings: Settings) -> None:
-        self.drafts: list[tuple[Draft, Record]] = []
-        self.statements: list[Statement] = []
-        self.pending_ends: list[Statement] = []  # retirements that wait for the user's leave
-        self.findings: dict[str, Finding] = {}  # by statement
+        self.arrivals: list[Arrival] = []
+        self.verdicts: dict[tuple[str, str], Relation] = {}
         self.dropped = 0
         self.redaction: Redaction | None = None
+        self._last = {id_: max(e.record.header.position for e in each) for id_, each in batch.stated.items() if each}
 
         def redact(wordings: Sequence[str]) -> Sequence[Redacted]:
             self.redaction = settings.redactor.redact_turn([*map(RawText, wordings)], [batch.cache.values.placeholders])
             return self.redaction.texts
 
-        findings = settings.reader.read_closely(batch.said, batch.facts, batch.similarity, redact)
-        with batch.cache.lock:
-            index, entries = batch.cache.index(FactIndex), (said.entry.id for said in batch.said)
-            self._stated = {id_: [index.statements[each] for each in index.made_from.get(id_, ())] for id_ in entries}
-        for each in findings:
-            if each and (draft := draft_of(each.claim, each.sources, each.entry.header.at, settings, each.attributes)):
-                self._take(each, replace(draft, position=each.entry.header.position), settings.reader)
+        for each in settings.reader.read_closely(batch.said, batch.shown, redact):
+            if each and (draft := draft_of(each.claim, [each.entry.id], settings)):
+                self._take(each, draft, batch.stated[each.entry.id])
             else:
                 self.dropped += 1
 
-    def _take(self, finding: Finding, draft: Draft, reader: Reader) -> None:
-        entry = finding.entry
-        header = Header(id=draft.id, layer="fact", at=entry.header.at, position=entry.header.position, blob="")
-        content = Content(text=draft.text, kind=draft.kind, scope=entry.content.scope, attributes=draft.attributes)
-        statement = Statement.of(Record(header, content, reader.traits(draft.text.text, draft.kind)))
-        # The flush may have taken these words already.
-        twin = next((each for each in self._stated[entry.id] if statement.traits.terms <= each.traits.terms), None)
-        if not twin:
-            self.drafts.append((draft, entry))
-            self._stated[entry.id].append(statement)
-            if draft.status != "pending":
-                self.statements.append(statement)
-            elif draft.attributes.retires:
-                self.pending_ends.append(statement)
-        if finding.about:
-            self.findings[(twin or statement).id] = finding
+    def _take(self, finding: Finding, draft: Draft, stated: Sequence[Statement]) -> None:
+        """The flush may have taken these words already. Then it adds only a better wording, or a verdict."""
+        quote, terms = (finding.claim.quote or draft.text).text, terms_with_meaning(draft.text.text)
+        twin = next((each for each in stated if each.words in quote or quote in each.words), None)
+        about, relation = finding.about or (None, Relation.UNRELATED)
+        ends = relation is Relation.ENDS
+        is_news = about and not (
+            twin and (about.record.id == twin.id or twin.is_settled) and (twin.retires or not ends)
+        )
+        if (twin and terms <= twin.terms and not is_news) or any(d.text == draft.text for d, _ in self.arrivals[-6:]):
+            return
+        if about:
+            self.verdicts[about.record.id, draft.id] = relation
+        if twin:
+            self.verdicts[twin.id, draft.id] = Relation.ENDS if ends else Relation.SAME
+        traits = replace(finding.claim.traits, is_reworded=finding.claim.traits.is_reworded or bool(twin))
+        position = self._last.get(finding.entry.id, finding.entry.header.position)
+        draft = replace(draft, position=position, traits=traits, attributes=replace(draft.attributes, retires=ends))
+        self.arrivals.append(Arrival(draft, origin_of(finding.entry)))
+
+
+def _outcome(statement: Statement) -> str:
+    header = statement.record.header
+    return "added" if header.restates == header.id else "replaced" if header.agrees == header.id else "merged"

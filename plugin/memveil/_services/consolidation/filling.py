@@ -15,7 +15,7 @@ from memveil._services.cards import RedactedCard, redact, write
 from memveil._settings import Settings
 from memveil._text import LANGUAGES
 from memveil._text.dates import period_in
-from memveil._text.scripts import normalise_punctuation, plain
+from memveil._text.scripts import normalise_punctuation
 from memveil._text.words import words_in
 from memveil._understanding.protocols import Exchange
 from memveil_redaction import InputError
@@ -139,6 +139,6 @@ def _is_stated(value: Any, text: str, entry: Record) -> bool:
         starts = (found.start() for found in re.finditer(r"\b\w|\d", text[:_LONGEST_MESSAGE]))
         periods = (period_in(text[at : at + 40], entry.header.at, ahead=way) for at in starts for way in (True, False))
         return any(period and period.start.date().isoformat() == value[:10] for period in periods)
-    said = {word.term for word in words_in(plain(text))}
-    words = {word.term for word in words_in(plain(f"{value:g}" if isinstance(value, float) else str(value)))}
+    said = {word.term for word in words_in(text)}
+    words = {word.term for word in words_in(f"{value:g}" if isinstance(value, float) else str(value))}
     return words <= said if words else bool(str(value).strip()) and str(value).lower() in text.lower()

@@ -15,7 +15,8 @@ from memveil._settings import Settings
 from memveil._text import LANGUAGES
 from memveil._text.labels import label
 from memveil._text.terms import terms_in
-from memveil._understanding.protocols import BINDING, Signal
+from memveil._text.words import is_negated
+from memveil._understanding.protocols import BINDING
 from memveil_redaction import ModelError, Redacted
 from memveil_redaction._interface.redacting import RawText, Redaction
 from memveil_retention._interface.records import Draft, Origin, Record, RecordCache, Subject
@@ -118,7 +119,7 @@ def by_model(shown: Redacted, settings: Settings, known: Sequence[Any]) -> tuple
                 LANGUAGES.phrases("")["summary_task"], text, name="summary", about="A summary.", longest=_LONGEST
             )
             ours, theirs = set(terms_in(summary)), set(terms_in(text))
-            keeps_a_no = settings.reader.shows(summary, Signal.NEGATION) >= settings.reader.shows(text, Signal.NEGATION)
+            keeps_a_no = is_negated(summary) >= is_negated(text)
             if keeps_a_no and len(summary) <= _LONGEST and len(ours & theirs) > len(ours) / 2:
                 redaction = settings.redactor.redact_turn([RawText(" ".join(summary.split()))], known)
                 return label("derived: ") + redaction.texts[0].refer(shown.placeholders), redaction

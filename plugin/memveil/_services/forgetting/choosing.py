@@ -8,24 +8,29 @@ from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING
 
+from memveil._records.facts.history import FactHistory
 from memveil._records.facts.index import FactIndex
+from memveil._records.notes import NoteIndex
 from memveil._services.checkpoints import LatestTurn
 from memveil._services.forgetting.meaning import Meaning
 from memveil._services.forgetting.mentions import Mentions
 from memveil._services.forgetting.replies import Topics, answers_to, replies_repeating
+from memveil._text.labels import label
 from memveil._text.mentions import unescaped
 from memveil._text.terms import terms_in
+from memveil._text.words import bare
 from memveil_redaction import Redacted
-from memveil_retention._interface.records import Record, RecordCache
+from memveil_retention._interface.records import STATED, Record, RecordCache
 
 if TYPE_CHECKING:
     from memveil_retention._interface.store import Transaction
 
-WRITTEN = ("journal", "summary", "fact", "item", "document", "card", "change")  # the rest goes when nothing uses it
+# The other layers go when nothing uses them.
+WRITTEN = ("journal", "summary", "note", "fact", "item", "document", "card", "change")
 
 
 def forget_records(transaction: Transaction, meaning: Meaning, ids: Collection[str]) -> None:
-    """An entry goes with its statements. A fact goes with its old versions, and is cut out of its entries."""
+    """An entry goes with its statements and notes. A fact goes with its old versions, and is cut out of its entries."""
     cache = transaction.cache
     facts = filter(None, map(cache.index(FactIndex).find, ids))
     cards = (
@@ -59,11 +64,16 @@ def forget_mentions(transaction: Transaction, meaning: Meaning, mentions: Mentio
     # An entry may also state an allergy. It is then cut down to such statements, which stand.
     spared: defaultdict[str, list[Redacted]] = defaultdict(list)
     for statement in (record for record in written if record.id not in chosen):
-        for source in chosen.intersection(statement.header.sources) if statement.header.layer == "fact" else ():
-            spared[source].append(statement.content.text)
+        for source in chosen.intersection(statement.header.sources) if statement.header.layer in STATED else ():
+            if source == statement.header.sources[0]:
+                spared[source].append(statement.content.attributes.quote or statement.content.text)
+            else:  # it has borrowed from that entry, and has none of the value
+                spared.setdefault(source, [])
     for source, texts in spared.items():
-        transaction.revise(cache.records[source], Redacted.lines(texts))
-    _forget(transaction, meaning, chosen - spared.keys(), revised=spared)
+        transaction.revise(cache.records[source], Redacted.lines(dict.fromkeys(texts)) if texts else label("…"))
+    stated = (each.header for each in written if each.id in chosen and each.header.layer in STATED)
+    borrowers = {each.id for each in stated if len(each.sources) > 1 and each.sources[0] not in chosen}
+    _forget(transaction, meaning, chosen - spared.keys() - borrowers, revised=spared, borrowers=borrowers)
     transaction.destroy_threads(map(cache.subject.thread_mark, threads))
 
 
@@ -74,14 +84,54 @@ def _with_earlier_versions(cache: RecordCache, chosen: set[str]) -> set[str]:
     return chosen | {h.id for h in cards if h.position < last.get(h.restates or h.id, 0)}
 
 
-def _forget(transaction: Transaction, meaning: Meaning, chosen: set[str], revised: Collection[str] = ()) -> None:
+def _with_the_same_words(cache: RecordCache, chosen: set[str]) -> tuple[set[str], set[str]]:
+    """The notes that say a forgotten fact's words, with the statements in a forgotten note; and the borrowers."""
+    facts, notes = cache.index(FactIndex), cache.index(NoteIndex).notes
+    stated = [each for id_ in chosen if (each := facts.statements.get(id_) or notes.get(id_))]
+    holders = [*notes.values(), *(each for each in facts.statements.values() if each.traits.leans)] if stated else []
+    texts = [(each, bare(each.text), bare(each.words)) for each in holders]
+    same, borrowing = set[str](), set[str]()
+    for each in stated:
+        content, entry = each.record.content, set(each.record.header.sources[:1])
+        words = bare((content.attributes.quote or content.text).text)
+        is_telling = not each.traits.leans and len(words) > 3  # "yes" is in many notes
+        for holder, whole, own in texts:
+            if words in whole and (is_telling or entry & set(holder.record.header.sources)):
+                (same if words in own else borrowing).add(holder.id)
+        within = (facts.statements[id_] for source in entry for id_ in facts.made_from.get(source, ()))
+        same.update(other.id for other in within if each.is_a_note and other.words in each.words)
+    return same, borrowing
+
+
+def _keep_the_outdated_so(transaction: Transaction, doomed: Collection[str]) -> None:
+    """To forget that the user moved does not put them back where they lived."""
+    index = transaction.cache.index(FactIndex)
+    for fact in {each.id: each for each in map(index.find, doomed) if each}.values():
+        lasting = [each for each in fact.statements if not each.until and each.record.header.status != "pending"]
+        left = [each for each in lasting if each.id not in doomed]
+        if left and FactHistory(fact.id, left).holds.version != FactHistory(fact.id, lasting).holds.version:
+            for each in left:
+                transaction.update_headers([each.id], replaced_by=each.id)
+
+
+def _forget(
+    transaction: Transaction,
+    meaning: Meaning,
+    chosen: set[str],
+    revised: Collection[str] = (),
+    borrowers: Collection[str] = (),
+) -> None:
+    """`borrowers` hold forgotten words only since they took them in. They go, and their own entries stay whole."""
     cache = transaction.cache
     chosen = _with_earlier_versions(cache, chosen)
+    same, borrowing = _with_the_same_words(cache, chosen)
+    chosen |= same
     quoted: defaultdict[str, list[Record]] = defaultdict(list)
     to_cut = cache.records.keys() - chosen - set(revised)
-    for statement in (record for id_ in chosen if (record := cache.records.get(id_)) and record.header.layer == "fact"):
+    for statement in (record for id_ in chosen if (record := cache.records.get(id_)) and record.header.layer in STATED):
         for source in to_cut.intersection(statement.header.sources):
             quoted[source].append(statement)
+    chosen |= {*borrowers, *borrowing}
     doomed = cache.lineage.with_derived(chosen)
     records = [record for id_ in doomed if (record := cache.records.get(id_))]
     topics = Topics(records, meaning)
@@ -93,7 +143,9 @@ def _forget(transaction: Transaction, meaning: Meaning, chosen: set[str], revise
         if entry.content.kind == "assistant":  # the question that the user said yes to
             repeating.add(source)
         elif any(quote.text in entry.content.text.text for quote in quotes):
-            transaction.revise(entry, reduce(Redacted.without, quotes, entry.content.text))
+            longest_first = sorted(quotes, key=lambda quote: -len(quote.text))
+            transaction.revise(entry, reduce(Redacted.without, longest_first, entry.content.text))
+    _keep_the_outdated_so(transaction, doomed)
     transaction.forget(chosen | repeating)
 
 

@@ -16,7 +16,7 @@ from memveil._services.forgetting.mentions import Mentions
 from memveil._settings import Settings
 from memveil._text.mentions import Mention
 from memveil_redaction import InputError
-from memveil_retention._interface.records import LAYERS, Record, RecordCache, Subject
+from memveil_retention._interface.records import EVERY_LAYER, Record, RecordCache, Subject
 
 if TYPE_CHECKING:
     from memveil_retention._interface.store import Choose, Outcome, Store, Transaction
@@ -53,7 +53,7 @@ class Deletion:
                 choose = partial(choosing.forget_records, ids=[id_])
             case None, thread, None, None, None if thread is not None:
                 choose = partial(choosing.forget_thread, thread=identifier(thread, "thread"))
-            case None, None, str(layer), None, None if layer in LAYERS:
+            case None, None, str(layer), None, None if layer in EVERY_LAYER:
                 choose = partial(choosing.forget_layer, layer=layer)
             case None, None, None, (start, end), None if is_a_span((start, end)):
                 choose = partial(choosing.forget_between, start=start, end=end)
@@ -61,7 +61,7 @@ class Deletion:
                 return self._prepared(subject, self._mentions_of(subject, value))
             case _:
                 raise InputError(
-                    f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(LAYERS)}), "
+                    f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(EVERY_LAYER)}), "
                     "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
                 )
         return self.widened(subject, choose)

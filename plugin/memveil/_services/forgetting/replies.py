@@ -8,7 +8,7 @@ from functools import cached_property
 from memveil._records.journal import Conversations, conversation_of
 from memveil._services.forgetting.meaning import Meaning
 from memveil._text.terms import terms_of
-from memveil_retention._interface.records import Record, RecordCache
+from memveil_retention._interface.records import STATED, Record, RecordCache
 
 # How near to small talk an entry must be to count as that. What the user said gets the benefit of the doubt.
 _PROBABLY, _SURELY = 0.5, 0.75
@@ -44,7 +44,7 @@ class Topics:
 
     def _share_meaning_with(self, text: str, saw: Collection[str]) -> bool:
         """Only what the user stated or said counts. Of that, only what the reply saw, where that is known."""
-        stated = [each for each in self._all if each.header.layer == "fact" or each.content.kind == "user"]
+        stated = [each for each in self._all if each.header.layer in STATED or each.content.kind == "user"]
         seen = [each for each in stated if any(id_ in saw for id_ in (each.id, *each.header.sources))] or stated
         return self._meaning.repeats(text, [each.content.text.text for each in seen if not self._is_small_talk(each)])
 

@@ -15,6 +15,8 @@ def upgrade(part: str) -> None:
 
 def _key_store() -> None:
     op.add_column("headers", Column("traits", LargeBinary))
+    op.add_column("headers", Column("updated_by", Text))
+    op.add_column("headers", Column("replaced_by", _ID))
     op.add_column("threads", Column("first_subject", _ID))
     for name in ("path", "key_store", "key_file"):
         op.add_column("ledgers", Column(name, Text))

@@ -1,1 +1,0 @@
-"""Cues and examples, in files named for their language."""

@@ -1,0 +1,1 @@
+"""The wordings of requests, a file to a language."""

@@ -1,0 +1,57 @@
+"""Trains the judge: `python training/judge.py FOLDER`."""
+
+import random
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from encoder import WIDTH, pieces, train
+from examples import files, pairs, pairs_of, people
+from memveil._understanding.learned.inputs import NAMES, Inputs
+from memveil._understanding.learned.labels import RELATIONS
+
+
+@dataclass
+class Example:
+    ids: list[int]
+    second: int
+    relation: int
+
+
+def examples(_: Path, chance: random.Random, last_round: bool) -> list[Example]:
+    """A judge that has learned to see a change links it to anything. So the last round adds many unrelated ones."""
+    found = []
+    for path in files("pairs"):
+        its = list(pairs(path))
+        changes = [later for _, later, relation in its if relation in ("replaces", "ends")]
+        found += chance.sample(its, len(its) * 6 // 10) if last_round else its
+        found += [
+            (chance.choice(its)[0], later, "unrelated") for later in changes if last_round and chance.random() < 0.25
+        ]
+    found = [(b, a, r) if r == "same" and chance.random() < 0.5 else (a, b, r) for a, b, r in found]
+    for person in (each for path in files("lives") for each in people(path)):
+        its = list(pairs_of(person, chance, 0.45 * last_round))
+        found += its + [each for each in its if last_round and each[2] != "unrelated" and chance.random() < 0.5]
+    model = pieces()
+    return [
+        Example(*Inputs(model, chance.sample(NAMES, len(NAMES))).pair(earlier, later), RELATIONS.index(relation))
+        for earlier, later, relation in found
+    ]
+
+
+def loss(head: nn.Module, states: Tensor, batch: list[Example]) -> Tensor:
+    first = torch.stack([row[: each.second].mean(0) for row, each in zip(states, batch, strict=True)])
+    second = torch.stack([row[each.second : len(each.ids)].mean(0) for row, each in zip(states, batch, strict=True)])
+    scores = head(torch.cat([first, second, (first - second).abs(), first * second], -1))
+    return F.cross_entropy(scores, torch.tensor([each.relation for each in batch]), reduction="sum")
+
+
+def head() -> nn.Module:
+    return nn.Sequential(nn.Linear(4 * WIDTH, 96), nn.ReLU(), nn.Linear(96, len(RELATIONS)))
+
+
+if __name__ == "__main__":
+    train("judge", head, examples, loss, rounds=[(2, 2e-3), (1, 1.2e-3)])

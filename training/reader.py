@@ -1,0 +1,156 @@
+"""Trains the reader: `python training/reader.py FOLDER`."""
+
+import json
+import random
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from encoder import WIDTH, pieces, train
+from examples import DATA, Message, Span, files, people
+from memveil._understanding.learned import labels as L
+from memveil._understanding.learned.inputs import END, NAMES, Inputs
+from memveil._understanding.protocols import KINDS
+
+_REQUESTS = {"en": 1500, "zh": 450}  # in each epoch
+_GRADES = {"X": 1, "N": 2, "F": 3}
+_MOST_TOKENS = 96
+
+
+@dataclass
+class Example:
+    ids: list[int]
+    first: int  # where the message's own tokens begin
+    message: Message
+    spans: list[tuple[int, int, Span]]  # in tokens
+    is_kept_somewhere: bool  # for small talk, which has no spans
+
+
+def examples(shared: Path, chance: random.Random, last_round: bool) -> list[Example]:
+    written = [m for folder in ("lives", "messages") for path in files(folder) for each in people(path) for m in each]
+    written = [each for each in written if not each.needs or chance.random() < 0.8]
+    requests, chat = (
+        [json.loads(line) for line in (shared / name).read_text().split("\n") if line]
+        for name in ("requests.jsonl", "chat.jsonl")
+    )
+    public = [
+        (each["text"], False)
+        for language, count in _REQUESTS.items()
+        for each in chance.sample([each for each in requests if each["lang"] == language], count)
+    ]
+    for label, *numbers in map(str.split, (DATA / "chat/labels.txt").read_text().strip().split("\n")):
+        public += [(chat[int(number) - 1]["text"], label == "keep") for number in numbers]
+    model, replies = pieces(), [each for each in written if each.reply]
+    messages = [(each, False) for each in _some_joined(written, chance)]
+    messages += [(Message(text, (), (), []), is_kept) for text, is_kept in public]
+    found = []
+    for message, is_kept in messages:
+        inputs = Inputs(model, chance.sample(NAMES, len(NAMES)))
+        tokens = inputs.tokens(_restyled(message.text, chance))[:_MOST_TOKENS]
+        before = message.before or (chance.choice(replies) if chance.random() < 0.08 else None)
+        leans = any("leans" in span.flags for span in message.spans)
+        if before and (leans or not message.before or chance.random() < 0.6):
+            lead = inputs.before(tokens, before.text, before.reply)
+        else:
+            lead = inputs.before(tokens, "", "")
+        spans = [
+            (inside[0], inside[-1] + 1, span)
+            for span in message.spans
+            if (inside := [n for n, token in enumerate(tokens) if token.start < span.end and span.start < token.end])
+        ]
+        if tokens:
+            found.append(Example([*lead, *(token.id for token in tokens), END], len(lead), message, spans, is_kept))
+    return found
+
+
+def _some_joined(messages: list[Message], chance: random.Random) -> list[Message]:
+    """People put several things in one message. So some neighbours in a file, which share a language, are joined."""
+    joined: list[Message] = []
+    for each in messages:
+        last = joined[-1] if joined else each
+        is_plain = all(span.grade != "X" and "leans" not in span.flags for span in [*last.spans, *each.spans])
+        is_short = len(last.text + each.text) < 130
+        if last is not each and is_plain and is_short and not each.before and chance.random() < 0.16:
+            lead = _followed(last.text, chance)
+            own = [replace(span, end=min(span.end, len(last.text.rstrip(".。")))) for span in last.spans]
+            moved = [replace(span, start=span.start + len(lead), end=span.end + len(lead)) for span in each.spans]
+            topics, tags = last.topics + each.topics, last.tags + each.tags
+            joined[-1] = replace(last, text=lead + each.text, topics=topics, tags=tags, spans=[*own, *moved])
+        else:
+            joined.append(each)
+    return joined
+
+
+def _followed(text: str, chance: random.Random) -> str:
+    """With what parts it from the next message: the end of a sentence, or only a comma."""
+    is_spaced, words = not "\u3000" <= text[-1] <= "\uffff" or "\uac00" <= text[-1] <= "\ud7a3", text.rstrip(".。")
+    if words[-1] in "?!？！":
+        return words + " " * is_spaced
+    return words + chance.choice([". ", ". ", ", "] if is_spaced else ["。", "，", "，"])
+
+
+def _restyled(text: str, chance: random.Random) -> str:
+    """At the same offsets. Otherwise a capital or a full stop would tell which set a line is from."""
+    style, bare = chance.random(), text.rstrip(".。")
+    if style < 0.15 and "[" not in text and len(text.lower()) == len(text):
+        text = text.lower()
+    elif style < 0.4 and len(text[0].upper()) == 1:
+        text = text[0].upper() + text[1:]
+    if (ending := chance.random()) < 0.25:
+        return text[: len(bare)]
+    return text + "." if ending < 0.4 and text[-1].isascii() and text[-1].isalnum() else text
+
+
+def loss(head: nn.Module, states: Tensor, batch: list[Example]) -> Tensor:
+    total = torch.zeros(())
+    for scores, each in zip(head(states), batch, strict=True):
+        scores, message = scores[each.first : len(each.ids) - 1], each.message
+        if each.is_kept_somewhere:
+            kept = scores[:, L.GRADE].log_softmax(-1)[:, 2:].logsumexp(-1)
+            total = total - 2 * kept.topk((len(kept) + 1) // 2).values.mean()
+            continue
+        grades = torch.zeros(len(scores), dtype=torch.long)
+        for start, end, span in each.spans:
+            grades[start:end] = _GRADES[span.grade]
+            if span.grade != "X":
+                total = total + _of_a_span(scores[start:end], span)
+        total = total + 3 * F.cross_entropy(scores[:, L.GRADE], grades)
+        if message.topics:
+            flags, mean = [*message.tags, *(flag for span in message.spans for flag in span.flags)], scores.mean(0)
+            total = total + 0.5 * _choice(mean[L.MESSAGE_TOPIC], message.topics, L.TOPICS)
+            total = total + 0.5 * _flags(mean[L.MESSAGE_FLAG], flags, L.MESSAGE_FLAGS)
+    return total
+
+
+def _of_a_span(scores: Tensor, span: Span) -> Tensor:
+    mean, begins = scores.mean(0), torch.zeros(len(scores), 1)
+    begins[0] = 1
+    return (
+        0.3 * F.binary_cross_entropy_with_logits(scores[:, L.BEGINS], begins, reduction="sum")
+        + 0.5 * _choice(mean[L.KIND], [span.kind], KINDS[:-1])
+        + 0.3 * _choice(mean[L.TOPIC], span.topics, L.TOPICS)
+        + 0.5 * _flags(mean[L.FLAG], [*span.flags, span.owner], L.FLAGS)
+    )
+
+
+def _choice(scores: Tensor, right, names) -> Tensor:
+    return -scores.log_softmax(-1)[[names.index(each) for each in right]].mean()
+
+
+def _flags(scores: Tensor, right, names) -> Tensor:
+    wanted = torch.tensor([float(each in right) for each in names])
+    return F.binary_cross_entropy_with_logits(scores, wanted, pos_weight=torch.tensor(2.0), reduction="sum")
+
+
+def head() -> nn.Module:
+    layer = nn.Linear(WIDTH, L.MESSAGE_FLAG.stop)
+    for rare in (L.BEGINS, L.FLAG, L.MESSAGE_FLAG):
+        layer.bias.data[rare] = -2.5
+    return layer
+
+
+if __name__ == "__main__":
+    train("reader", head, examples, loss, rounds=[(3, 2e-3)])
