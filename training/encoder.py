@@ -19,7 +19,7 @@ from memveil_redaction._runtime.onnx_builder import _WEIGHT_RANGE, _quantise
 
 WEIGHTS = Path(__file__).parents[1] / "plugin/memveil/_understanding/learned/weights"
 WIDTH = 384
-_LAYERS, _HEADS, _RANK, _PAD = 12, 12, 16, 1
+_HEADS, _RANK, _PAD = 12, 16, 1
 # In the order of the ONNX graph, by which an adapter numbers them. The keys are left as they are.
 _MATRICES = (
     *("attention.self.query", "attention.self.key", "attention.self.value"),
@@ -39,10 +39,11 @@ def pieces() -> SentencePieceProcessor:
 class Adapted(nn.Module):
     """The base is rounded as it is on users' machines, so the adapter learns around that error."""
 
-    def __init__(self, head: nn.Module) -> None:
+    def __init__(self, head: nn.Module, layers: int = 12) -> None:
         super().__init__()
         self.base = load_file(_file("model.safetensors"))
-        self.names = [f"encoder.layer.{layer}.{name}" for layer in range(_LAYERS) for name in _MATRICES]
+        self.layers = layers
+        self.names = [f"encoder.layer.{layer}.{name}" for layer in range(layers) for name in _MATRICES]
         self.down, self.up, self.head = nn.ParameterDict(), nn.ParameterDict(), head
         for number, name in enumerate(self.names):
             rows, scales = _quantise(self.base[name + ".weight"].numpy().copy(), _WEIGHT_RANGE)
@@ -58,7 +59,7 @@ class Adapted(nn.Module):
             self.base[f"embeddings.{n}_embeddings.weight"] for n in ("word", "position", "token_type")
         )
         hidden = self._norm(words[ids] + places[: ids.shape[1]] + types[0], "embeddings")
-        for layer in range(_LAYERS):
+        for layer in range(self.layers):
             first, at = layer * len(_MATRICES), f"encoder.layer.{layer}"
             split = (self._dense(hidden, first + n).unflatten(-1, (_HEADS, -1)).transpose(1, 2) for n in range(3))
             attended = F.scaled_dot_product_attention(*split, attn_mask=(ids != _PAD)[:, None, None])
@@ -79,22 +80,26 @@ class Adapted(nn.Module):
         return F.layer_norm(hidden, (WIDTH,), weight, bias, 1e-12)
 
 
-def train(name: str, head: Callable, examples: Callable, loss: Callable, rounds: Sequence[tuple[int, float]]) -> None:
+def train(
+    out: Path, head: Callable, examples: Callable, loss: Callable, rounds: Sequence[tuple[int, float]], layers: int = 12
+) -> None:
     """Each round is some epochs and a learning rate. `examples` gives one epoch's, each with its `ids`."""
     parser = argparse.ArgumentParser()
-    parser.add_argument("public", type=Path, help="The folder with the public requests.jsonl and chat.jsonl")
-    parser.add_argument("--out", type=Path, default=WEIGHTS / f"{name}.safetensors")
+    parser.add_argument(
+        "public", type=Path, help="The folder with the public requests.jsonl, chat.jsonl and names.jsonl"
+    )
+    parser.add_argument("--out", type=Path, default=out)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--start", type=Path, help="Weights to begin with. Only the last round is run.")
     options = parser.parse_args()
     torch.manual_seed(0)
     torch.set_num_threads(options.threads)
-    model = Adapted(head())
+    model = Adapted(head(), layers)
     if options.start:
         model.load_state_dict(load_file(options.start))
     for number, (epochs, rate) in [*enumerate(rounds)][-1 if options.start else 0 :]:
-        chance, is_last = random.Random(number), number == len(rounds) - 1
-        batches = [each for _ in range(epochs) for each in _batches(examples(options.public, chance, is_last), chance)]
+        chance = random.Random(number)
+        batches = [each for _ in range(epochs) for each in _batches(examples(options.public, chance, number), chance)]
         _round(model, batches, loss, rate)
     save_file({key: value.half() for key, value in model.state_dict().items()}, options.out)
 

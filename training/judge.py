@@ -8,8 +8,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from encoder import WIDTH, pieces, train
-from examples import files, pairs, pairs_of, people
+from encoder import WEIGHTS, WIDTH, pieces, train
+from examples import PLAIN, files, pairs, pairs_of, people
 from memveil._understanding.learned.inputs import NAMES, Inputs
 from memveil._understanding.learned.labels import RELATIONS
 
@@ -21,20 +21,23 @@ class Example:
     relation: int
 
 
-def examples(_: Path, chance: random.Random, last_round: bool) -> list[Example]:
-    """A judge that has learned to see a change links it to anything. So the last round adds many unrelated ones."""
-    found = []
+def examples(_: Path, chance: random.Random, round_: int) -> list[Example]:
+    """A judge that has learned to see a change links it to anything. So the later rounds add many unrelated ones."""
+    found, is_later = [], round_ > 0
     for path in files("pairs"):
         its = list(pairs(path))
         changes = [later for _, later, relation in its if relation in ("replaces", "ends")]
-        found += chance.sample(its, len(its) * 6 // 10) if last_round else its
+        found += chance.sample(its, len(its) * 6 // 10) if is_later else its
         found += [
-            (chance.choice(its)[0], later, "unrelated") for later in changes if last_round and chance.random() < 0.25
+            (chance.choice(its)[0], later, "unrelated") for later in changes if is_later and chance.random() < 0.25
         ]
-    found = [(b, a, r) if r == "same" and chance.random() < 0.5 else (a, b, r) for a, b, r in found]
     for person in (each for path in files("lives") for each in people(path)):
-        its = list(pairs_of(person, chance, 0.45 * last_round))
-        found += its + [each for each in its if last_round and each[2] != "unrelated" and chance.random() < 0.5]
+        its = list(pairs_of(person, chance, 0.45 * is_later))
+        found += its + [each for each in its if is_later and each[2] != "unrelated" and chance.random() < 0.5]
+    if round_ == 2:
+        plain = [each for path in files("pairs") if path.name.startswith(PLAIN) for each in pairs(path)]
+        found = chance.sample(found, len(found) // 8) + plain
+    found = [(b, a, r) if r == "same" and chance.random() < 0.5 else (a, b, r) for a, b, r in found]
     model = pieces()
     return [
         Example(*Inputs(model, chance.sample(NAMES, len(NAMES))).pair(earlier, later), RELATIONS.index(relation))
@@ -54,4 +57,4 @@ def head() -> nn.Module:
 
 
 if __name__ == "__main__":
-    train("judge", head, examples, loss, rounds=[(2, 2e-3), (1, 1.2e-3)])
+    train(WEIGHTS / "judge.safetensors", head, examples, loss, rounds=[(2, 2e-3), (1, 1.2e-3), (2, 8e-4)])

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from encoder import WIDTH, pieces, train
-from examples import DATA, Message, Span, files, people
+from encoder import WEIGHTS, WIDTH, pieces, train
+from examples import DATA, PLAIN, Message, Span, files, people
 from memveil._understanding.learned import labels as L
 from memveil._understanding.learned.inputs import END, NAMES, Inputs
 from memveil._understanding.protocols import KINDS
@@ -29,7 +29,7 @@ class Example:
     is_kept_somewhere: bool  # for small talk, which has no spans
 
 
-def examples(shared: Path, chance: random.Random, last_round: bool) -> list[Example]:
+def examples(shared: Path, chance: random.Random, round_: int) -> list[Example]:
     written = [m for folder in ("lives", "messages") for path in files(folder) for each in people(path) for m in each]
     written = [each for each in written if not each.needs or chance.random() < 0.8]
     requests, chat = (
@@ -46,6 +46,9 @@ def examples(shared: Path, chance: random.Random, last_round: bool) -> list[Exam
     model, replies = pieces(), [each for each in written if each.reply]
     messages = [(each, False) for each in _some_joined(written, chance)]
     messages += [(Message(text, (), (), []), is_kept) for text, is_kept in public]
+    if round_ == 1:
+        plain = [m for path in files("messages") if path.name.startswith(PLAIN) for each in people(path) for m in each]
+        messages = chance.sample(messages, len(messages) // 4) + [(each, False) for each in plain]
     found = []
     for message, is_kept in messages:
         inputs = Inputs(model, chance.sample(NAMES, len(NAMES)))
@@ -153,4 +156,4 @@ def head() -> nn.Module:
 
 
 if __name__ == "__main__":
-    train("reader", head, examples, loss, rounds=[(3, 2e-3)])
+    train(WEIGHTS / "reader.safetensors", head, examples, loss, rounds=[(3, 2e-3), (2, 7e-4)])

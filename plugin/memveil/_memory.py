@@ -121,8 +121,8 @@ class Memory:
         from memveil._graph.nodes import Nodes
         from memveil._models.embedding import Embedding
         from memveil._models.llm import Llm
+        from memveil._services.upgrading import upgrade
         from memveil._services.worker import Worker
-        from memveil._understanding.format_1 import traits_of
         from memveil._understanding.selection import reader_for
         from memveil_retention._interface.store import Store
 
@@ -159,7 +159,7 @@ class Memory:
             opt_in=opt_in,
             clock=clock,
             long_notes=notes is True,
-            read_traits=partial(traits_of, self._settings.reader),
+            upgrade=partial(upgrade, self._settings.reader),
         )
         self._note_settings(opt_in=opt_in)
         self._worker = Worker(self._store, self._settings, active=background)

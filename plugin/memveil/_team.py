@@ -82,9 +82,8 @@ class Team(MemoryOwner):
         with self._writing("approve", by, why) as (team, log), self._store.transaction(team, "confirm") as transaction:
             curating.confirm(transaction, fact := curating.known_fact(transaction.cache, fact_id, self._settings.scope))
             if fact.holds.record.header.status == "pending" and not is_in_the_first_person(fact.text.text):
-                transaction.update_headers(
-                    [fact.holds.id], restates=None, agrees=None
-                )  # from now on it merges like any other
+                # From now on it merges like any other.
+                transaction.update_headers([fact.holds.id], restates=None, agrees=None)
             log(transaction, fact.holds.id)
 
     def add_document(

@@ -92,7 +92,7 @@ class User(MemoryOwner):
         It also takes the id of a note.
         """
         with self._cache() as cache:
-            subject = cache.subject if cache and fact_id in cache.index(NoteIndex).notes else None
+            subject = cache.subject if cache and str(fact_id) in cache.index(NoteIndex).notes else None
         if subject:
             with suppress(Erased), self._store.transaction(subject, "confirm") as transaction:
                 if curating.confirm_note(transaction, fact_id, self._settings.scope):

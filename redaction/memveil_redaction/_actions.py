@@ -20,6 +20,8 @@ DEFAULTS: Mapping[str, Action] = {
     "ADDRESS": "mask",
     "IP": "mask",
     "BIRTH_DATE": "mask",
+    "COORDINATES": "mask",
+    "PLATE": "mask",
 }
 
 

@@ -10,6 +10,7 @@ from memveil_redaction._detectors.custom import Values
 from memveil_redaction._detectors.entities import Entities
 from memveil_redaction._detectors.ollama import Ollama
 from memveil_redaction._errors import DetectorError, MemveilError
+from memveil_redaction._languages.scripts import unmeasured_script, warn_of
 from memveil_redaction._normalise import Normalised
 from memveil_redaction._placeholder_map import is_written_as_a_name, name_parts
 from memveil_redaction._redacted import LOOK_ALIKE
@@ -33,6 +34,8 @@ class Finder:
         Each comes with the classes of detector that need not read it.
         """
         plain = [Normalised(text) for text, _ in texts]
+        for script in filter(None, (unmeasured_script(text.text) for text in plain)):
+            warn_of(script)
         missed: list[str] = []
         found = [
             self._settle(text.text, self._detect(text.text, without, missed))

@@ -13,10 +13,9 @@ from memveil_retention._deletion.receipts import Receipts
 from memveil_retention._jobs import Jobs
 from memveil_retention._keys.master_key import GivenKey, KeySource
 from memveil_retention._model.policy import Retention
-from memveil_retention._model.record import ReadTraits
 from memveil_retention._purging.ledgers import Ledgers
 from memveil_retention._purging.purger import Purger
-from memveil_retention._records.store import RecordStore
+from memveil_retention._records.store import RecordStore, Upgrade
 from memveil_retention._tables.copying import WorkingCopy
 from memveil_retention._tables.location import Location, databases_at, path_at
 from memveil_retention._tables.thread_rows import CallLog, CheckpointRows
@@ -39,7 +38,7 @@ class Store(RecordStore):
         opt_in: bool = False,
         long_notes: bool = False,
         clock: Callable[[], datetime] | None = None,
-        read_traits: ReadTraits | None = None,
+        upgrade: Upgrade | None = None,
     ) -> None:
         if not isinstance(retention, Retention | str | os.PathLike | None):
             raise InputError("retention= takes a Retention, or the path of a TOML file.")
@@ -50,7 +49,7 @@ class Store(RecordStore):
             on_failure.callback(keys.close)
             on_failure.callback(blobs.close)
             super().__init__(
-                keys, blobs, KeySource(key), policies or Retention(), clock, opt_in=opt_in, read_traits=read_traits
+                keys, blobs, KeySource(key), policies or Retention(), clock, opt_in=opt_in, upgrade=upgrade
             )
             path = None if ledger is None else path_at(ledger)
             self.ledgers = None if isinstance(location, WorkingCopy) else Ledgers(keys, self.keyring.store, path)

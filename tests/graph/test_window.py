@@ -58,7 +58,7 @@ def test_a_call_is_never_parted_from_its_result(steps):
         results = {m.tool_call_id for m in among if m.type == "tool"}
         return results ^ {call["id"] for m in among for call in getattr(m, "tool_calls", ())}
 
-    kept = windowed(messages, 300, reader_for(None))
+    kept = windowed(messages, 300, reader_for(None).rules)
     assert unanswered(kept) == unanswered(messages)
     assert (kept[0], kept[-1]) == (messages[0], messages[-1])
 

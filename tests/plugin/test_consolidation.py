@@ -15,6 +15,7 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from memveil import Consolidation, InputError, Throttle
 from memveil._services import worker
 from memveil._services.consolidation import summaries
+from memveil._understanding.learned import judge
 from support import Agent, exported, facts, wait_until
 
 pytestmark = pytest.mark.both_databases
@@ -27,13 +28,19 @@ marzipan nougat origami pottery quinces rowing saunas tango umbrellas vineyards 
 bagpipes castles dinosaurs eclipses fjords gondolas hedgehogs irises jellyfish koalas lemurs meteors narwhals"""
 
 
+@pytest.fixture
+def twins_wait(monkeypatch):
+    """The turn judges nothing, so the twins become one fact only when consolidation has run."""
+    monkeypatch.setattr(judge, "_IN_A_TURN", 0)
+
+
 def queued_after(agent, memory, turns):
     for text in turns:
         agent.say(text)
     return len(memory.jobs())
 
 
-def test_a_job_is_queued_after_enough_turns_and_lines_and_outlives_its_process(open_memory):
+def test_a_job_is_queued_after_enough_turns_and_lines_and_outlives_its_process(open_memory, twins_wait):
     memory = open_memory(background=False)
     agent = Agent(memory)
     agent.reply = "line\n" * 30
@@ -57,7 +64,7 @@ def test_turns_without_lines_are_not_enough_and_runs_are_counted_by_day(open_mem
         Throttle(turns=-1)
 
 
-def test_a_user_who_has_gone_idle_is_consolidated(open_memory, clock):
+def test_a_user_who_has_gone_idle_is_consolidated(open_memory, clock, twins_wait):
     alice = open_memory().user("alice")
     alice.record(TWINS)
     for minutes, expected in [(29, 2), (1, 1)]:
@@ -66,7 +73,7 @@ def test_a_user_who_has_gone_idle_is_consolidated(open_memory, clock):
         assert len(facts(alice)) == expected
 
 
-def test_a_running_job_holds_up_no_turn_and_runs_once(open_memory, monkeypatch):
+def test_a_running_job_holds_up_no_turn_and_runs_once(open_memory, monkeypatch, twins_wait):
     release, runs, real = threading.Event(), [], worker.consolidate
     monkeypatch.setattr(worker, "consolidate", lambda *given: runs.append(1) or (release.wait(30) and real(*given)))
     first, second = (open_memory(throttle=Throttle(turns=2, lines=0, idle=None)) for _ in range(2))
@@ -81,7 +88,7 @@ def test_a_running_job_holds_up_no_turn_and_runs_once(open_memory, monkeypatch):
     assert len(facts(open_memory().user("alice"))) == 1
 
 
-def test_the_lease_of_a_dead_worker_runs_out(open_memory, monkeypatch):
+def test_the_lease_of_a_dead_worker_runs_out(open_memory, monkeypatch, twins_wait):
     memory = open_memory(background=False, throttle=Throttle(turns=2, lines=0, idle=None))
     queued_after(Agent(memory), memory, TWINS)
     assert memory._store.jobs.claim(memory.jobs()[0].subject)
@@ -165,7 +172,9 @@ def test_a_forgotten_thing_leaves_the_summaries_which_are_rebuilt(alice, what):
     assert word not in exported(alice)
 
 
-def test_a_summary_lasts_as_long_as_its_oldest_source(memory, alice, clock):
+def test_a_summary_lasts_as_long_as_its_oldest_source(open_memory, clock):
+    memory = open_memory(notes=False)
+    alice = memory.user("alice")
     chat(alice)
     clock.advance(days=50)
     later = alice.record(["The courier collects the parcel.", "The parcel weighs nine kilos."], thread="t1")

@@ -155,9 +155,10 @@ def test_near_neighbours_stay_apart(alice):
     assert facts(alice) == said
 
 
-def test_consolidation_joins_a_statement_to_its_fuller_twin(alice):
-    alice.record(["I avoid gluten.", "I avoid gluten because it upsets my stomach."])
-    first, _ = alice.facts()
+def test_a_statement_joins_its_fuller_twin(alice):
+    alice.record(["I avoid gluten."])
+    (first,) = alice.facts()
+    alice.record(["I avoid gluten because it upsets my stomach."])
     alice.consolidate()
     alice.consolidate()
     (fact,) = alice.facts()
@@ -168,18 +169,17 @@ def test_consolidation_joins_a_statement_to_its_fuller_twin(alice):
     "message",
     ["Noisy bars really aren't my scene.", "Odoo is our stock system.", "露营一直是我最大的爱好。"],
 )
-def test_the_sentence_model_finds_what_no_cue_knows(alice, message):
+def test_an_unusual_wording_outlasts_the_journal(alice, clock, message):
     (entry,) = alice.record([message])
-    assert facts(alice) == []
-    assert alice.consolidate().added == 1
-    assert [(fact.text, fact.sources) for fact in alice.facts()] == [(message[:-1], (entry.id,))]
+    clock.advance(days=120)
+    assert [(hit.text.rstrip(".。"), hit.sources) for hit in alice.recall(message)] == [(message[:-1], (entry.id,))]
 
 
 @pytest.mark.parametrize(
     ("asked", "answer", "expected"),
     [
-        ("Sure. Are you allergic to nuts?", "Yes", ["I am allergic to nuts"]),
-        ("所以你对芒果过敏，对吗？", "对", ["我对芒果过敏"]),
+        ("Sure. Are you allergic to nuts?", "Yes", ["Are you allergic to nuts?\nYes"]),
+        ("所以你对芒果过敏，对吗？", "对", ["所以你对芒果过敏，对吗？\n对"]),
         ("Are you allergic to nuts?", "No", []),
         ("Do you want more detail?", "Yes", []),
         ("Do you prefer tea or coffee?", "Yes", []),

@@ -11,7 +11,6 @@ from langchain_core.runnables import RunnableLambda
 from langchain_ollama import ChatOllama
 
 from memveil import InputError, Ollama, Throttle
-from memveil_retention._model.record import FactAttributes
 from ollama_server import free_port
 from support import Scripted, calling, exported, facts, journal
 
@@ -220,11 +219,6 @@ def test_a_retirement_that_waited_for_leave_ends_its_fact_once_confirmed(open_me
     assert facts(alice) == ["I go to church on Sundays"]
     alice.confirm(alice.facts(pending=True)[0].id)
     assert (alice.consolidate().error, facts(alice)) == (None, [])
-
-
-def test_a_stored_retirement_of_nothing_is_placed_so_that_consolidation_ends(alice):
-    alice._write_fact("The treatment is over", attributes=FactAttributes(retires=True))
-    assert (alice.consolidate().added, alice.consolidate().added) == (1, 0)
 
 
 def test_a_model_that_refuses_structured_output_when_called_is_asked_plainly_from_then_on(open_memory):

@@ -171,3 +171,48 @@ def test_with_no_model_a_turn_is_journaled_and_read_later(open_memory, monkeypat
     assert "found later" in caplog.text
     alice.consolidate()
     assert (sorted(facts(alice)), len(notes(alice))) == (["I collect stamps", "I prefer aisle seats"], 1)
+
+
+def test_forgetting_a_word_of_a_note_leaves_the_allergy_in_the_same_sentence(alice):
+    alice.record(
+        ["I'm allergic to peanuts, and our old greyhound lost half her teeth last winter so which kibble is best?"]
+    )
+    assert "greyhound" in exported(alice)
+    alice.forget(mentioning="greyhound")
+    assert ("greyhound" in exported(alice), facts(alice)) == (False, ["I'm allergic to peanuts"])
+
+
+def test_a_forgotten_facts_words_go_from_a_sentence_that_joined_another_fact(alice):
+    alice.record(["I am vegetarian", "I'm allergic to peanuts, so what can I order there, being vegetarian and all?"])
+    alice.forget(next(fact.id for fact in alice.facts() if "peanuts" in fact.text))
+    assert "peanuts" not in exported(alice)
+    assert facts(alice) == ["I am vegetarian"]
+
+
+def test_a_forgotten_fact_takes_only_notes_with_its_whole_words(alice):
+    fact = alice.remember("I have a cat")
+    alice.record(["I have a catering gig most weekends since the spring, so which day suits for a long run?"])
+    alice.forget(fact.id)
+    assert "catering gig" in exported(alice)
+
+
+@pytest.mark.parametrize(("way", "is_shown"), [("keep", True), ("drop", False), ("ask", False)])
+def test_a_correction_does_not_carry_a_sensitive_sentence_in(open_memory, way, is_shown):
+    alice = open_memory(sensitive=way).user("alice")
+    for text in ["I owe 40k on my cards. I work as a welder at the shipyard in Gdansk.", "sorry, I meant Gdynia"]:
+        alice.record([text], thread="t")
+    assert ("40k" in alice.explain("Hello").text) == is_shown
+
+
+def test_a_new_value_is_not_vaulted_against_the_users_word(alice):
+    alice.record(["Always send my receipts to kim@old.example.com"])
+    alice.record(["My new email is kim@new.example.com. Please do not store that address."])
+    assert [each["value"] for each in alice.export()["vault"]] == ["kim@old.example.com"]
+
+
+def test_recall_gives_the_entry_for_its_note_and_the_note_once_that_has_expired(alice, clock):
+    said = "Which kibble suits our old greyhound, now that she has lost half her teeth?"
+    alice.record([said, said])
+    assert {hit.layer for hit in alice.recall("greyhound")} <= {"journal", "fact"}
+    clock.advance(days=120)
+    assert [hit.layer for hit in alice.recall("greyhound")] == ["note"]

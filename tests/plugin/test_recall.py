@@ -26,7 +26,7 @@ def test_limit_and_layers(alice):
     entries = alice.record(["I prefer green tea.", "The tea arrived.", "The tea was cold."])
     assert len(alice.recall("tea", limit=2)) == 2
     assert [(hit.layer, hit.sources) for hit in alice.recall("tea", layers=["fact"])] == [("fact", (entries[0].id,))]
-    with pytest.raises(InputError, match="journal, fact"):
+    with pytest.raises(InputError, match="journal, fact, note"):
         alice.recall("tea", layers=["vault"])
 
 
@@ -138,7 +138,8 @@ def test_a_short_reply_is_found_by_its_neighbours_until_they_are_forgotten(open_
     assert elsewhere.recall("Marisol hotel") == []
 
 
-def test_an_expired_neighbour_lends_nothing(alice, clock):
+def test_an_expired_neighbour_lends_nothing(open_memory, clock):
+    alice = open_memory(notes=False).user("alice")
     alice.record(["The Marisol hotel has a sea view."], thread="t", at=clock() - timedelta(days=89))
     (choice,) = alice.record(["Twelve."], thread="t")
     assert choice.id in [hit.id for hit in alice.recall("Marisol hotel")]

@@ -106,3 +106,57 @@ def test_an_agents_own_rule_outranks_a_shared_one_for_that_agent_only(open_memor
     own.record(["Always answer in German"])
     assert (facts(shared), facts(own)) == (["Always answer in French"], ["Always answer in German"])
     assert "may no longer hold" not in shared.explain("Hello").text
+
+
+def test_an_event_that_was_moved_forward_does_not_return_on_its_old_date(alice, clock):
+    alice.record(["My flight to Rome is on 20 March", "I rebooked, my flight to Rome is now tomorrow"])
+    assert [each for each in facts(alice) if "tomorrow" in each] == facts(alice) != []
+    clock.advance(days=3)
+    assert facts(alice) == []
+
+
+def test_forgetting_that_an_event_was_moved_does_not_put_it_back(alice):
+    _, moved = alice.record(
+        ["I have a dentist appointment on Wednesday", "My dentist appointment has been moved to Friday"]
+    )
+    alice.forget(moved.id)
+    assert all("may no longer hold" in line.text for line in alice.explain("Hello").lines if "Wednesday" in line.text)
+
+
+def test_a_pending_change_puts_the_fact_in_doubt_and_declining_it_leaves_the_fact(open_memory):
+    alice = open_memory(sensitive="ask").user("alice")
+    alice.record(["I take 10 mg of lisinopril every day"])
+    alice.confirm(alice.facts(pending=True)[0].id)
+    alice.record(["I now take 20 mg of lisinopril every day"])
+    block = alice.explain("Hello").text
+    assert ("may no longer hold" in block, "20 mg" in block) == (True, False)
+    alice.forget(alice.facts(pending=True)[0].id)
+    (fact,) = alice.facts()
+    alice.confirm(fact.id)
+    assert "- (2026-03-02) I take 10 mg" in alice.explain("Hello").text
+
+
+def test_an_allergy_is_shown_even_if_its_updates_do_not_fit(open_memory):
+    alice = open_memory(budget=300).user("alice")
+    story = "，医生说还要再观察一段时间，这期间家里做饭、在学校吃饭和出门买零食都得继续留心配料表，不能大意"
+    alice.record(["我儿子对花生过敏"])
+    for news in ["我儿子的花生过敏好像轻了一些", "我儿子上周复查了花生过敏", "我儿子开始做花生脱敏治疗了"]:
+        alice.record([news + story])
+    assert "我儿子对花生过敏" in alice.explain("你好").text
+
+
+def test_restoring_an_expired_version_does_not_let_it_outlive_its_change(alice, clock):
+    alice.record(["I live in Leeds"])
+    clock.advance(days=3)
+    alice.record(["I moved to York"])
+    clock.advance(days=363)
+    assert alice.restore()["fact"] == 1
+    clock.advance(days=10)
+    assert facts(alice) == ["I moved to York"]
+
+
+def test_every_rule_returns_after_a_temporary_one_that_overrode_two(alice, clock):
+    rules = ["Always answer in French", "Always keep your answers short"]
+    alice.record([*rules, "This week, give me long answers in German"])
+    clock.advance(days=10)
+    assert facts(alice) == rules

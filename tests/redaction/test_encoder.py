@@ -11,7 +11,7 @@ from huggingface_hub import hf_hub_download
 from memveil import DetectorError, Redactor
 from memveil._models.encoders import Reranker, SentenceModel
 from memveil._understanding.learned import networks
-from memveil_redaction._detectors.tagger import Tagger
+from memveil_redaction._detectors.token_classifier import TokenClassifier
 from memveil_redaction._runtime import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL, fetch
 from support import ROOT, in_new_process
 
@@ -20,7 +20,7 @@ REFERENCE = json.loads(Path(__file__).with_name("reference_scores.json").read_te
 
 @pytest.mark.parametrize("text", REFERENCE["scores"])
 def test_the_8_bit_graph_agrees_with_torch(text):
-    _, scores = Tagger.load(ENTITY_MODEL).tag(text)
+    _, scores = TokenClassifier.load(ENTITY_MODEL).tag(text)
     reference = np.array(REFERENCE["scores"][text])
     sure = reference.max(axis=1) > 0.9
     assert (scores.argmax(axis=1) == reference.argmax(axis=1))[sure].all()
@@ -36,7 +36,7 @@ def test_the_sentence_model_and_the_reranker_agree_with_torch():
 
 def test_a_long_text_is_read_to_its_end():
     text = "The weather was mild that day. Then Ingrid Halvorsen came in. " * 60
-    _, scores = Tagger.load(ENTITY_MODEL).tag(text)
+    _, scores = TokenClassifier.load(ENTITY_MODEL).tag(text)
     assert len(scores) > 512
     assert "Ingrid" not in Redactor().redact(text).text
 
@@ -82,8 +82,8 @@ import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 os.cpu_count = lambda: 64
 from memveil_redaction._runtime import ENTITY_MODEL
-from memveil_redaction._detectors.tagger import Tagger
-print(Tagger.load(ENTITY_MODEL)._session.get_session_options().intra_op_num_threads)
+from memveil_redaction._detectors.token_classifier import TokenClassifier
+print(TokenClassifier.load(ENTITY_MODEL)._session.get_session_options().intra_op_num_threads)
 """
     assert in_new_process(code).strip() == "1"
 

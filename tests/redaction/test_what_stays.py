@@ -10,7 +10,6 @@ at 2026-03-02T09:15:30.123456+08:00, or 1772442930, or 1772442930123
 2026-03-02 09:15:30 to 02.03.2026
 20260302091530
 pi is 3.141592653589793 and p is 0.4111111111111111
-at 37.774929, -122.419416
 upgrade to version 10.2.1.4, or v2.10.0.1
 Chrome/120.0.0.0 and numpy==1.26.4.1
 固件版本3.1.0.27有问题
@@ -87,6 +86,38 @@ name, password and a short note
 fine, thanks
 2019, 2020, 2021, 2022
 陈述事实，任何人都有权利
+self.password = password
+conn = connect(user=user, password=password)
+login(name, password=db_password)
+this.token = token;
+const password = req.body.password;
+password = getpass("Password: ")
+if password == stored_hash:
+user = User(password=form["password"])
+$this->password = $password;
+{ username: username, password: password }
+We moved Rails from 7.0.8.4 to 7.1.3.4 today
+It broke with Nokogiri 1.13.10.2
+systemctl restart wg-quick@wg0.service openvpn@client.timer
+npm i left-pad@1.3.0-beta.rc and aes256-gcm@openssh.com
+My IMEI is 356938035643809
+the box says 490154203237518
+cd /home/ubuntu/app, /Users/Shared or C:\\Users\\Public
+see https://example.com/home/about and GET /users/profile
+loss went 0.4312, 0.3987 and the weights are [12.5012, 33.1209, 41.0021]
+my plate is full, and the plate is 28cm wide
+Mein Passwort ist abgelaufen.
+Das Passwort ist leider zu kurz
+Meine Bestellnummer ist 4111111111111111
+Mi contraseña es demasiado débil
+Mon mot de passe est expiré
+La mia password è scaduta
+Minha senha é muito fraca
+Moje hasło jest za krótkie
+Я забыл пароль от почты
+パスワードは忘れました
+비밀번호를 잊어버렸어요
+Der Termin ist am 3. März 2026
 """
 
 

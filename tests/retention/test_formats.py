@@ -25,7 +25,7 @@ KEY = bytes(32)
 
 def assert_is_whole(memory, folder):
     alice = memory.user("alice")
-    assert alice.export() == json.loads((folder / "export.json").read_text())
+    assert alice.export() == {"note": [], **json.loads((folder / "export.json").read_text())}
     assert memory.verify().sound
     assert Receipt.verify((folder / "receipt.json").read_text(), memory.public_key)
     assert memory.user("bob").record(["Hello"]) == []
@@ -44,7 +44,7 @@ def assert_is_whole(memory, folder):
 def test_a_store_of_each_format_opens_whole(open_memory, folder, version):
     shutil.copytree(FORMATS / version, folder)
     export = json.loads((folder / "export.json").read_text())
-    assert all(export[layer] for layer in [*LAYERS, "team"])
+    assert all(export[layer] for layer in [*LAYERS, "team"] if (layer, version) != ("note", "1"))
     assert all(query(folder / "data.db", f"SELECT 1 FROM {table}") for table in ["vectors", "checkpoints", "calls"])
     assert_is_whole(open_memory(key=KEY, ledger=folder / "ledger"), folder)
 

@@ -105,9 +105,12 @@ def _jobs(memory: Memory, retry: bool) -> _Finding:
 
 def _models() -> Iterator[_Finding]:
     from memveil._models.encoders import SentenceModel
-    from memveil_redaction._interface.models import Tagger, is_prepared, models_folder
+    from memveil_redaction._interface.models import TokenClassifier, is_prepared, models_folder
 
-    loaders: dict[str, Callable[[str], object]] = {ENTITY_MODEL: Tagger.load, SENTENCE_MODEL: SentenceModel.load}
+    loaders: dict[str, Callable[[str], object]] = {
+        ENTITY_MODEL: TokenClassifier.load,
+        SENTENCE_MODEL: SentenceModel.load,
+    }
     for model, load in loaders.items():
         if not is_prepared(model):
             yield _Finding("models", False, f"{model} is not in {models_folder()}. Run `memveil models`.")

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from sentencepiece import SentencePieceProcessor
 from tokenizers import Tokenizer
 
-from memveil_redaction._interface.models import Model
+from memveil_redaction._interface.models import Model, pieces_in
 
 Vectors = NDArray[np.float32]
 
@@ -24,7 +23,7 @@ class SentenceModel(Model):
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self.pieces = SentencePieceProcessor(model_file=str(folder / "sentencepiece.bpe.model"))
+        self.pieces = pieces_in(folder)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         """A vector of length 1 for each text, from its first 126 tokens."""

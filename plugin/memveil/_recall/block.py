@@ -1,8 +1,8 @@
 """The memory block of a prompt. Pure: lines in, text out."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from memveil._results import BlockLine, MemoryBlock
 from memveil._text.tokens import tokens
@@ -31,6 +31,7 @@ WITHHELD = (
     "Capitals in square brackets stand for values withheld for privacy. Never print one or pass it to a tool; "
     "if you need the value, ask the user."
 )
+IN_DOUBT = ", may no longer hold: ask the user"
 _CLOSING = "</memory>"
 FRAME = sum(map(tokens, [_OPENING, WITHHELD, _CLOSING]))
 _TAG = re.compile(r"[<＜﹤](?=\s*[/|／]|[^\W\d]|\s*(?:memory|summary))", re.IGNORECASE)
@@ -63,16 +64,21 @@ def compose(candidates: Iterable[Candidate], values: Mapping[Placeholder, str], 
         text = text_of(each)
         words = text.partition(": ")[2] if each.section == "previous" else text.rstrip(".!。")
         is_a_repeat = each.section in ("previous", "notes", "hits") and any(words and words in e for e in said)
+        is_a_repeat |= each.section == "notes" and not words.strip("… ,.")  # all of it was outdated, and is cut
         if is_a_repeat or (each.section in _FACTS and any(each.id == e.id for s in _FACTS for e in shown[s].values())):
             continue
-        group = {(e.section, f"{e.id} {text_of(e)}"): e for e in (each, *each.later)}
-        cost = sum(tokens(line_of(e)) for (section, key), e in group.items() if key not in shown[section])
-        if (cost := cost + sum(tokens(HEADINGS[name]) for name in {s for s, _ in group} if not shown[name])) <= room:
-            room -= cost
-            for (section, key), line in group.items():
-                shown[section].pop(key, None)  # an update that is there already moves behind what it may change
-                shown[section][key] = line
-                said.append(text_of(line))
+        for lines_ in _ways_to_show(each):
+            group = {(e.section, f"{e.id} {text_of(e)}"): e for e in lines_}
+            cost = sum(tokens(line_of(e)) for (section, key), e in group.items() if key not in shown[section])
+            if (
+                cost := cost + sum(tokens(HEADINGS[name]) for name in {s for s, _ in group} if not shown[name])
+            ) <= room:
+                room -= cost
+                for (section, key), line in group.items():
+                    shown[section].pop(key, None)  # an update that is there already moves behind what it may change
+                    shown[section][key] = line
+                    said.append(text_of(line))
+                break
     # A correction has taken in what it corrects.
     notes = [*map(text_of, shown["notes"].values())]
     shown["notes"] = {k: e for k, e in shown["notes"].items() if not any(n.startswith(text_of(e) + " ") for n in notes)}
@@ -87,6 +93,14 @@ def compose(candidates: Iterable[Candidate], values: Mapping[Placeholder, str], 
     body = [text for name, section in lines.items() for text in (HEADINGS[name], *(e.text for e in section))]
     text = "\n".join([_OPENING, *body, *[WITHHELD] * withheld, _CLOSING]) if body else ""
     return MemoryBlock(text=text, lines=tuple(line for section in lines.values() for line in section))
+
+
+def _ways_to_show(line: Candidate) -> Iterator[Sequence[Candidate]]:
+    """With all its updates. A rule or an allergy is rather shown with fewer, and a warning, than not at all."""
+    yield line, *line.later
+    if line.section == "core" and line.later:
+        doubted = replace(line, note=line.note.replace(IN_DOUBT, "") + IN_DOUBT)
+        yield from [(doubted, line.later[-1]), (doubted,)]
 
 
 def inert(text: str) -> str:

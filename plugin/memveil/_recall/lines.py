@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from memveil._recall.block import Candidate
+from memveil._recall.block import IN_DOUBT, Candidate
 from memveil._records.cards import warnings
 from memveil._records.documents import PASSAGES_A_PAGE, abstract, overview, passages_of
 from memveil._records.facts.history import FactHistory
@@ -23,7 +23,6 @@ from memveil_retention._interface.records import Record, RecordCache
 _LONGEST_HIT = 400  # characters
 _NOTICE = timedelta(days=30)  # before a fact that must not be lost expires
 _KEYWORDS = 3
-_IN_DOUBT = ", may no longer hold: ask the user"
 
 
 class Lines:
@@ -69,7 +68,7 @@ class Lines:
         is_a_match = line.section == "hits" and not self._team
         return replace(
             line,
-            note=line.note + _IN_DOUBT * is_in_doubt + ", see also the later notes" * (is_a_match and bool(later)),
+            note=line.note + IN_DOUBT * is_in_doubt + ", see also the later notes" * (is_a_match and bool(later)),
             later=[self._update(each, "notes" if is_a_match else line.section) for each in later],
         )
 
@@ -188,7 +187,11 @@ class Lines:
         notes = self._cache.index(NoteIndex)
         noted = (notes.notes[id_] for source in sources for id_ in notes.made_from.get(source, ()))
         outdated = [each for each in stated if each.id not in self._facts]
-        outdated += (each for each in (*stated, *noted) if each.record.header.updated_by)
+        outdated += (
+            each
+            for each in (*stated, *noted)
+            if each.record.header.updated_by or each.record.header.status == "pending"
+        )
         for found in re.finditer(".+", text.text):
             repeats = any(each.text in found[0] and 2 * len(each.text) > len(found[0]) - 8 for each in stated)
             is_stale = any(

@@ -74,18 +74,20 @@ class Recall:
         settings, found = self._settings, []
         for source, query in self._queries(text, in_a_turn=False):
             with self._store.read(source.subject) as cache:
+                wanted = searched(query, settings) if layers is None else layers
                 matches = search(
                     cache,
                     query,
                     settings.scope,
-                    layers=searched(query, settings) if layers is None else layers,
+                    layers=wanted,
                     thread=thread,
                     between=between,
                     depth=2 * limit,
                     links=settings.links,
                 )
                 best = islice(
-                    with_updates(reranked(matches, cache, query, settings.reranker), cache, settings.scope), limit
+                    with_updates(reranked(matches, cache, query, settings.reranker), cache, settings.scope, wanted),
+                    limit,
                 )
                 is_alone = len(self._sources) == 1
                 found.append(

@@ -156,7 +156,8 @@ def _may_be_shown(record: Record, cache: RecordCache, settings: Settings) -> boo
         stated = sum(len(index.statements[id_].text) for id_ in index.made_from.get(entry.id, ()))
         return stated >= _MOSTLY * len(entry.content.text.text) > 0
 
-    if is_all_facts(record):
+    noted = (cache.records[id_] for id_ in cache.index(NoteIndex).made_from.get(record.id, ()))
+    if is_all_facts(record) or any(note.header.status == "pending" for note in noted):
         return False
     if record.content.kind == "assistant":
         before, current = cache.index(Conversations).beside(record, -1), facts_by_statement(cache, settings.scope)

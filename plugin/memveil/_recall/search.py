@@ -61,7 +61,8 @@ def search(
 ) -> Iterator[Match]:
     """What the scope may read, best first. A fact comes once, and an old version never."""
     corpus, facts = cache.index(Corpus), facts_by_statement(cache, scope) if "fact" in layers else {}
-    stated = frozenset([*facts, *(each.id for each in (readable_notes(cache, scope) if "note" in layers else ()))])
+    notes = {each.says: each.record for each in readable_notes(cache, scope)}.values() if "note" in layers else ()
+    stated = frozenset([*facts, *(each.id for each in notes if _entry_or(each, cache, layers) is each)])
     reader = (scope, frozenset(layers), cache.retention, stated, int(cache.now.timestamp() // 3600))
     view = corpus.view(reader, cache.now.timestamp(), partial(_visible, corpus, cache, scope, layers, stated))
     visible = view.visible
@@ -121,14 +122,24 @@ def search(
     yield from ranked
 
 
-def with_updates(matches: Iterable[Match], cache: RecordCache, scope: str | None) -> Iterator[Match]:
-    """Each fact and note is followed by what may have changed it."""
+def with_updates(
+    matches: Iterable[Match], cache: RecordCache, scope: str | None, layers: Collection[str]
+) -> Iterator[Match]:
+    """Each fact and note is followed by what may have changed it, and so is an entry that stands for its note."""
     facts, seen = facts_by_statement(cache, scope), set[str]()
     for match in matches:
-        later = updates_to(cache, scope, match.record).later if match.record.header.layer in STATED else []
-        for each in [match, *(Match(record, facts.get(record.id)) for record in later)]:
+        has_updates = match.record.header.layer in STATED or "note" in layers
+        later = updates_to(cache, scope, match.record).later if has_updates else []
+        for each in [match, *(Match(_entry_or(record, cache, layers), facts.get(record.id)) for record in later)]:
             yield from [each] * (each.record.id not in seen)
             seen.add(each.record.id)
+
+
+def _entry_or(record: Record, cache: RecordCache, layers: Collection[str]) -> Record:
+    """While a note's entry is searched too, that stands for it, so that the same words don't come twice."""
+    is_covered = record.header.layer == "note" and "journal" in layers and record.header.sources
+    entry = cache.records.get(record.header.sources[0]) if is_covered else None
+    return entry if entry and cache.is_live(entry) else record
 
 
 def fuse(rankings: Sequence[Sequence[int]]) -> dict[int, float]:

@@ -47,7 +47,7 @@ def past_the_cap(cache: RecordCache) -> list[str]:
         return []
     gone: dict[str, None] = {}
     for note in sorted(notes, key=lambda each: (each.traits.is_safety, each.record.order)):
-        earlier = cache.lineage.with_updated(note.record.header)[1:]
+        _, *earlier = cache.lineage.with_updated(note.record.header)
         if len(notes) - len(gone) > MOST_NOTES and all(each.id in gone or cache.is_hidden(each) for each in earlier):
             gone[note.id] = None
     return list(gone)

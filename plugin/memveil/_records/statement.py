@@ -52,6 +52,11 @@ class Statement:
         return self.record.content.attributes.until
 
     @property
+    def is_temporary(self) -> bool:
+        """Whether what it replaces returns at its end. An event that was moved does not."""
+        return self.until is not None and self.record.content.kind != "event"
+
+    @property
     def retires(self) -> bool:
         return self.traits.retires or self.record.content.attributes.retires
 

@@ -38,6 +38,7 @@ def overview(store: Store, progress: Callable[[int], object] = lambda _: None) -
         "expiring": {day.isoformat(): found.expiring_by_day[day] for day in days},
         "redactions": dict(found.redactions_by_type.most_common()),
         "missed_by_a_detector": found.missed_by_a_detector,
+        "unmeasured_scripts": dict(found.in_unmeasured_scripts.most_common()),
         "settings": {
             name: noted.get(name)
             for name in ("actions", "detectors", "sensitive", "opt_in", "keep_requested", "keep_contacts")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from memveil._records.facts.history import FactHistory
-from memveil._records.facts.index import live_facts
+from memveil._records.facts.index import FactIndex, live_facts
 from memveil._records.facts.placing import Placing
-from memveil._records.notes import live_notes
+from memveil._records.notes import NoteIndex, live_notes
 from memveil._records.statement import Statement
 from memveil._settings import Settings
 from memveil._understanding.protocols import Claim, Judge
@@ -67,10 +68,9 @@ class Known:
     facts: Sequence[FactHistory] = ()
     notes: Sequence[Statement] = ()
     kept: frozenset[str] = frozenset()  # the ids of the vault's records
-    numbers: Mapping[Placeholder, Placeholder] = field(
-        default_factory=dict
-    )  # for those of a redaction's values that are known
+    numbers: Mapping[Placeholder, Placeholder] = field(default_factory=dict)  # of a redaction's known values
     last_position: int = 0
+    pending: Sequence[Statement] = ()
 
     @classmethod
     def of(cls, cache: RecordCache, redaction: Redaction | None = None) -> Self:
@@ -78,7 +78,9 @@ class Known:
         numbers = {each: cache.values.placeholders.exactly(each.type, value) or each for each, value in values}
         facts = live_facts(cache, lambda record: record.header.status != "pending")
         kept = frozenset(record.id for record in cache.values.vault.values())
-        return cls(cache.subject, facts, live_notes(cache), kept, numbers, cache.last_position)
+        stated = (*cache.index(FactIndex).statements.values(), *cache.index(NoteIndex).notes.values())
+        pending = [each for each in stated if each.record.header.status == "pending" and cache.is_live(each.record)]
+        return cls(cache.subject, facts, live_notes(cache), kept, numbers, cache.last_position, pending)
 
     def as_statement(self, arrival: Arrival, number: int) -> Statement:
         draft, origin = arrival
@@ -90,6 +92,7 @@ class Known:
             blob="",
             thread=origin.thread and self.subject.thread_mark(origin.thread),
             sources=draft.sources,
+            status=draft.status,
         )
         text = draft.text.renumber(self.numbers)
         content = Content(text=text, kind=draft.kind, scope=origin.scope, attributes=draft.attributes)
@@ -106,6 +109,7 @@ class Arrivals:
         settings: Settings,
         judge: Judge,
         unsettled: Sequence[Statement] | None = None,
+        most_verdicts: float = _VERDICTS_IN_A_TURN,
     ) -> None:
         self._known, self._settings, self._arrivals = known, settings, list(arrivals)
         self._unsettled = unsettled
@@ -113,10 +117,10 @@ class Arrivals:
         if unsettled is not None:
             settled = (FactHistory(fact.id, [each for each in fact.statements if each.is_settled]) for fact in facts)
             facts, notes = [fact for fact in settled if fact.statements], [each for each in notes if each.is_settled]
-        self.placing = Placing(facts, notes, judge)
+        self.placing = Placing(facts, [*notes, *known.pending], judge)
         new = (known.as_statement(each, n) for n, each in enumerate(self._arrivals) if not each.draft.restates)
         for each in sorted([*(unsettled or ()), *new], key=lambda each: each.record.order):
-            is_judged = unsettled is not None or self.placing.verdicts < _VERDICTS_IN_A_TURN
+            is_judged = unsettled is not None or self.placing.verdicts < most_verdicts
             self.placing.place(each, is_judged=is_judged and bool(each.traits.meaning))
 
     def write(self, transaction: Transaction, redaction: Redaction | None, entries: Iterable[str] = ()) -> list[Record]:
@@ -126,7 +130,7 @@ class Arrivals:
             (placed, origin)
             for draft, origin in self._arrivals
             if all(each in standing or self._stands(cache, each) for each in draft.sources)
-            if (placed := self._placed(draft))
+            if (placed := self._placed(draft, origin))
         ]
         there = {draft.id for draft, _ in drafts} | cache.records.keys()
         links = {earlier: [each for each in later if each in there] for earlier, later in placing.links.items()}
@@ -152,7 +156,7 @@ class Arrivals:
         """Not if it was cut or forgotten after its words were read."""
         return source in cache.records and cache.forgotten.get(source, 0) <= self._known.subject.version
 
-    def _placed(self, draft: Draft) -> Draft | None:
+    def _placed(self, draft: Draft, origin: Origin) -> Draft | None:
         placing, changed = self.placing, self.placing.successors.get(draft.id, [])
         own = (draft.id, draft.id) if self._unsettled is not None and draft.status != "pending" else (None, None)
         fact, version = placing.places.get(draft.id, own if not draft.restates else (draft.restates, draft.agrees))
@@ -160,6 +164,8 @@ class Arrivals:
             return None
         if draft.layer == "note" and draft.id in placing.places:
             draft = replace(draft, layer="fact", kind=changed[0].record.content.kind if changed else draft.kind)
+        if draft.id in placing.places and changed and changed[0].until and not changed[0].is_temporary:
+            draft = _as_a_moved_event(draft, changed[0], origin)
         if draft.layer == "note" and self._settings.notes is False and all(each.is_a_note for each in changed):
             return None  # with notes off, only what may change a fact is kept
         if draft.traits and draft.id in placing.retiring:
@@ -168,6 +174,8 @@ class Arrivals:
 
     def _inherited(self, draft: Draft) -> frozenset[Placeholder]:
         """A request to keep an address holds for the address that takes its place."""
+        if draft.traits and draft.traits.keeps_no_values:
+            return frozenset()
         is_a_change = bool(draft.traits and draft.traits.tells_of_a_change and not draft.traits.is_of_another)
         changed = self.placing.successors.get(draft.id, []) if draft.id in self.placing.places or is_a_change else []
         versions = {each.version for each in changed}
@@ -175,3 +183,10 @@ class Arrivals:
         kept = (each.record for each in statements if not self._known.kept.isdisjoint(each.record.header.uses))
         types = {each.type for record in kept for each in record.content.text.placeholders} - {"PERSON"}
         return frozenset(each for each in draft.text.placeholders if each.type in types)
+
+
+def _as_a_moved_event(draft: Draft, earlier: Statement, origin: Origin) -> Draft:
+    """It ends with its own day, or with the earlier one if it names none."""
+    days = draft.traits and draft.traits.days
+    end = datetime.fromisoformat(days[1]).replace(tzinfo=origin.at.tzinfo) + timedelta(1) if days else earlier.until
+    return replace(draft, kind="event", attributes=replace(draft.attributes, until=draft.attributes.until or end))

@@ -8,7 +8,7 @@ from memveil._records.facts.history import FactHistory
 from memveil._records.facts.index import find_fact
 from memveil._records.notes import NoteIndex
 from memveil_redaction import InputError
-from memveil_retention._interface.records import RecordCache
+from memveil_retention._interface.records import Record, RecordCache
 
 if TYPE_CHECKING:
     from memveil_retention._interface.store import Transaction
@@ -44,7 +44,14 @@ def confirm(transaction: Transaction, fact: FactHistory) -> None:
     for each in {fact.wording.id: fact.wording, fact.holds.id: fact.holds}.values():
         transaction.touch(each.record)
         transaction.update_headers([each.id] * fact.is_outdated, replaced_by=None)
+    for each in fact.standing:
+        _lift_the_doubt(transaction, each.record)
     transaction.await_consolidation()
+
+
+def _lift_the_doubt(transaction: Transaction, record: Record) -> None:
+    """It comes from updates that have been forgotten."""
+    transaction.unlink(record.id, set(record.header.updated_by) - transaction.cache.records.keys())
 
 
 def confirm_note(transaction: Transaction, id_: str, scope: str | None) -> bool:
@@ -54,5 +61,6 @@ def confirm_note(transaction: Transaction, id_: str, scope: str | None) -> bool:
         return False
     transaction.update_headers([id_], status=None)
     transaction.touch(note.record)
+    _lift_the_doubt(transaction, note.record)
     transaction.await_consolidation()
     return True

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -10,10 +11,11 @@ from memveil._records.facts.index import FactIndex
 from memveil._records.journal import Conversations, conversation_of
 from memveil._records.notes import NoteIndex
 from memveil._records.statement import Statement
-from memveil._services.arrivals import Arrival, draft_of
+from memveil._services.arrivals import Arrival, Arrivals, Known, draft_of
 from memveil._settings import Settings
 from memveil._text.words import terms_with_meaning
 from memveil._understanding.protocols import Before, Exchange, Said
+from memveil._understanding.selection import judge_for
 from memveil_retention._interface.records import Origin, Record, RecordCache, Subject
 
 if TYPE_CHECKING:
@@ -63,17 +65,17 @@ def read_again(store: Store, settings: Settings, subject: Callable[[], Subject],
         with store.read(current) as cache:
             entries = cache.index(Conversations).after(current.counters["unread"] - 1, _BATCH)
             said = [(each, [e.terms for e in stated_in(cache, each.entry.id)]) for each in exchanges(cache, entries)]
+            known = Known.of(cache)
             used = [cache.records[each.id] for exchange, _ in said for each in exchange.before if each]
-        found = [
-            (replace(draft, position=entry.header.position), origin)
+        found = (
+            Arrival(replace(draft, position=entry.header.position), origin)
             for (entry, before), stated in said
             for draft, origin in arrivals_in(Said(entry.id, entry.content.text), before, origin_of(entry), settings)
-            if (draft.layer == "fact" or settings.notes is not False)
-            and not terms_with_meaning(draft.text.text) <= frozenset().union(*stated)
-        ]
+            if not terms_with_meaning(draft.text.text) <= frozenset().union(*stated)
+        )
+        arrivals = Arrivals(known, found, settings, judge_for(is_thorough=False), most_verdicts=math.inf)
         with store.transaction(current, "consolidate") as transaction:
             is_ours = transaction.counters["unread"] == current.counters["unread"]
             if is_ours and transaction.cache.still_has([*used, *(exchange.entry for exchange, _ in said)]):
-                for draft, origin in found:
-                    transaction.gate.admit([draft], None, origin)
+                arrivals.write(transaction, None)
                 transaction.counters["unread"] = entries[-1].header.position + 1 if entries else 0

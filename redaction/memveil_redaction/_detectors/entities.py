@@ -15,7 +15,7 @@ from memveil_redaction._languages.lexicon import HAN, LEXICON, WORD
 from memveil_redaction._span import Span
 
 if TYPE_CHECKING:
-    from memveil_redaction._detectors.tagger import Tagger
+    from memveil_redaction._detectors.token_classifier import TokenClassifier
 
 # The least score that makes a name of:
 _LIKELY = 0.15  # a word that has a capital, and is no common word
@@ -137,10 +137,10 @@ class Entities:
                 word.score = person[index]
 
     @property
-    def _tagger(self) -> "Tagger":
-        from memveil_redaction._detectors.tagger import Tagger
+    def _tagger(self) -> "TokenClassifier":
+        from memveil_redaction._detectors.token_classifier import TokenClassifier
 
-        return Tagger.load(self._model)
+        return TokenClassifier.load(self._model)
 
     @cached_property
     def _columns(self) -> list[int]:

@@ -24,7 +24,8 @@ class Lexicon:
     """Every TOML file in a package, read as one. A new language is a new file.
 
     A string is a list of words, split at white space. A list holds regular expressions, in which
-    `<<name>>` stands for any word or expression of the entry `name` in the same file.
+    `<<name>>` stands for any word or expression of the entry `name` in the same file. In a file with
+    `beyond_ascii = true`, case and `\\b` hold for all letters.
     """
 
     def __init__(self, package: str) -> None:
@@ -93,7 +94,8 @@ def _any_of(name: str, language: dict[str, Any]) -> str:
 
 def _expand(source: str, language: dict[str, Any]) -> str:
     source = source.replace("<<LETTER>>", LETTER).replace("<<HAN>>", HAN)
-    return re.sub(r"<<(\w+)>>", lambda match: f"(?:{_any_of(match[1], language)})", source)
+    source = re.sub(r"<<(\w+)>>", lambda match: f"(?:{_any_of(match[1], language)})", source)
+    return f"(?u:{source})" if language.get("beyond_ascii") else source
 
 
 LEXICON = Lexicon("memveil_redaction._languages")

@@ -99,7 +99,7 @@ def build(weights: Path, config: Mapping[str, Any], target: Path) -> None:
 
 
 def merge(model: Path, adapter: Path) -> bytes:
-    """The adapter has `down.N` and `up.N` for the graph's Nth matrix. The mean that ends the graph is left out.
+    """The adapter has `down.N` and `up.N` for the Nth matrix. The graph ends with the last layer that has them.
 
     It starts from the 8-bit weights, so that a folder of prepared models serves with no further download.
     """
@@ -107,14 +107,18 @@ def merge(model: Path, adapter: Path) -> bytes:
     tensors = {each.name: each for each in whole.graph.initializer}
     for number, node in enumerate(each for each in whole.graph.node if each.op_type == "DynamicQuantizeMatMul"):
         if f"down.{number}" in weights:
-            columns, scales = (tensors[name] for name in node.input[1:3])
+            last, (columns, scales) = node.output[0], (tensors[name] for name in node.input[1:3])
             down, up = (weights[f"{name}.{number}"].astype(np.float32) for name in ("down", "up"))
             exact = numpy_helper.to_array(columns) * numpy_helper.to_array(scales) + down @ up
             for tensor, rounded in zip((columns, scales), _quantise(exact.T, _WEIGHT_RANGE), strict=True):
                 tensor.CopyFrom(numpy_helper.from_array(np.ascontiguousarray(rounded.T), tensor.name))
-    *_, mean, output = whole.graph.node
-    output.input[0], output.output[0], whole.graph.output[0].name = mean.input[0], "states", "states"
-    whole.graph.node.remove(mean)
+    nodes = [*whole.graph.node]
+    end = next(at for at, node in enumerate(nodes) if last in node.input and node.op_type == "SkipLayerNormalization")
+    nodes[end].output[0] = whole.graph.output[0].name = "states"
+    del whole.graph.node[end + 1 :]
+    for name in tensors.keys() - {name for node in whole.graph.node for name in node.input}:
+        whole.graph.initializer.remove(tensors[name])
+    whole.graph.input[0].type.tensor_type.shape.dim[0].dim_param = "texts"
     return bytes(whole.SerializeToString())
 
 

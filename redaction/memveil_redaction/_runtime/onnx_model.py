@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self, cast
 import numpy as np
 from loky import cpu_count
 from numpy.typing import NDArray
+from safetensors.numpy import load_file
 
 from memveil_redaction._errors import DetectorError
 from memveil_redaction._runtime.adapters import adapted
@@ -68,3 +69,23 @@ class Model:
     def _run(self, **inputs: list[int]) -> NDArray[Any]:
         (output,) = self._session.run(None, {name: np.array([given], np.int64) for name, given in inputs.items()})
         return np.asarray(output[0])
+
+
+class Adapted(Model):
+    """The sentence model with an adapter merged into it, and that adapter's head."""
+
+    output = "states"
+    trained_for = "sentence similarity"
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        weights = load_file(str(self.adapter)).items()
+        self._head = {name[5:]: each.astype(np.float32) for name, each in weights if name.startswith("head.")}
+
+    def _run_all(self, ids: list[list[int]]) -> NDArray[Any]:
+        """Several texts of one length."""
+        return np.asarray(self._session.run(None, {"ids": np.array(ids, np.int64)})[0])
+
+    def _dense(self, rows: NDArray[Any], name: str = "") -> NDArray[Any]:
+        # einsum starts no threads, which would be many times slower on a busy machine.
+        return np.asarray(np.einsum("...i,oi", rows, self._head[f"{name}weight"]) + self._head[f"{name}bias"])

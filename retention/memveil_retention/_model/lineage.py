@@ -1,12 +1,13 @@
 """What derives from what, and what has expired. Pure decisions over one subject's headers."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime, timedelta
 
 from memveil_retention._model.policy import Policy, Retention
 from memveil_retention._model.record import STATED, Header
 
+_REMOVES = 4  # or a chain of links would keep any note for as long as its first record
 _Test = Callable[[Policy, timedelta], bool]
 
 
@@ -33,14 +34,14 @@ class Lineage:
             for later in header.updated_by:
                 self._updated[later].discard(id_)
 
-    def with_updated(self, header: Header) -> list[Header]:
-        """A record, and the earlier ones that it may change, at any remove. It lives as long as any of them."""
-        found, seen = [header], {header.id}
-        for each in found:
-            earlier = self._updated.get(each.id, set()) - seen
-            found += (self.headers[id_] for id_ in earlier)
-            seen |= earlier
-        return found
+    def with_updated(self, header: Header) -> Iterator[Header]:
+        """A record, and the earlier ones that it may change, also at a few removes. It lives as long as any of them."""
+        yield header
+        seen = level = {header.id}
+        for _ in range(_REMOVES):
+            level = {earlier for id_ in level for earlier in self._updated.get(id_, ())} - seen
+            seen = seen | level
+            yield from (self.headers[id_] for id_ in level)
 
     def with_derived(self, ids: Iterable[str]) -> set[str]:
         """These records, and all that was derived from them."""

@@ -1,7 +1,7 @@
 """What is stored: a header in the key store, and sealed content in the data store."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Literal
@@ -60,6 +60,7 @@ class Traits:
     has_happened: bool = False
     tells_of_a_change: bool = False
     tells_of_an_end: bool = False
+    keeps_no_values: bool = False  # its message asks us not to keep something
     retires: bool = False  # the judge found the fact that it ends
     rules_out: bool = False  # in format 1, "don't call me Sam" joined the fact "call me Alex" and left it standing
 
@@ -71,9 +72,6 @@ class Traits:
     def load(cls, dumped: bytes) -> "Traits":
         filled: dict[str, Any] = {n: tuple(v) if isinstance(v, list) else v for n, v in json.loads(dumped).items()}
         return cls(**filled)
-
-
-ReadTraits = Callable[[Redacted, str, datetime], Traits]  # from the text, kind and time of a statement of format 1
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

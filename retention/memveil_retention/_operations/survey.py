@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 
+from memveil_redaction._languages.scripts import unmeasured_script
 from memveil_redaction._redacted import Placeholder
 from memveil_retention._model.policy import Policy
 from memveil_retention._records.cache import RecordCache
@@ -37,6 +38,7 @@ class Survey:
     expiring_by_day: Counter[date] = field(default_factory=Counter)
     redactions_by_type: Counter[str] = field(default_factory=Counter)
     missed_by_a_detector: int = 0
+    in_unmeasured_scripts: Counter[str] = field(default_factory=Counter)  # by script
 
     def _count(self, layer: str, made: datetime, expires: datetime | None, *, hidden: bool, overdue: bool) -> None:
         (self.overdue if overdue else self.in_grace if hidden else self.live)[layer] += 1
@@ -76,3 +78,4 @@ def _records(found: Survey, cache: RecordCache) -> None:
         ):  # or a value would be counted again
             found.redactions_by_type.update(p.type for p in record.content.text.parts if isinstance(p, Placeholder))
             found.missed_by_a_detector += bool(record.content.missed)
+            found.in_unmeasured_scripts.update(filter(None, [unmeasured_script(record.content.text.text)]))

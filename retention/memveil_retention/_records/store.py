@@ -11,7 +11,6 @@ from memveil_redaction._placeholder_map import PlaceholderMap
 from memveil_retention._errors import Erased, MasterKeyError, NotRemembered, StoreError
 from memveil_retention._keys.master_key import MAKE_A_KEY, KeySource
 from memveil_retention._model.policy import Retention
-from memveil_retention._model.record import ReadTraits
 from memveil_retention._model.reports import Verification
 from memveil_retention._model.subject import Subject
 from memveil_retention._records.cache import RecordCache
@@ -27,6 +26,9 @@ from memveil_retention._tables.database import Database
 from memveil_retention._tables.key_store import SubjectRows
 from memveil_retention._tables.schema import subjects
 
+# Reads the statements that format 1 stored, and returns what writes their traits.
+Upgrade = Callable[[RecordCache], Callable[[Transaction], None]]
+
 
 class RecordStore:
     """Safe for many threads and processes. Locks are taken in one order: a subject's cache, key store, data store."""
@@ -40,11 +42,11 @@ class RecordStore:
         clock: Callable[[], datetime] | None,
         *,
         opt_in: bool,
-        read_traits: ReadTraits | None,
+        upgrade: Upgrade | None,
     ) -> None:
         self.keys, self.blobs, self.data, self.caches = keys, blobs, DataStore(blobs), CachePool()
         self.retention = retention
-        self._read_traits = read_traits
+        self._upgrade = upgrade
         self._clock = clock or (lambda: datetime.now(UTC))
         self.now()
         self._open(source)
@@ -86,8 +88,8 @@ class RecordStore:
         cache = self._cache(subject)
         with cache.lock:
             self._refresh(cache, subject)
-            if cache.without_traits and self._read_traits:
-                self._add_traits(cache, subject, self._read_traits)
+            if cache.without_traits and self._upgrade:
+                self._add_traits(cache, subject, self._upgrade)
             cache.tick()
             yield cache
             self.caches.weigh(cache)
@@ -164,13 +166,12 @@ class RecordStore:
                 delta = cache.delta(current, SubjectRows(connection, current))
             cache.catch_up(delta, self.data)
 
-    def _add_traits(self, cache: RecordCache, subject: Subject, read: ReadTraits) -> None:
+    def _add_traits(self, cache: RecordCache, subject: Subject, upgrade: Upgrade) -> None:
         """Format 1 stored none. They are read once, before the key store is locked, at the subject's first use."""
-        records = [cache.records[id_] for id_ in cache.without_traits]
-        found = {each.id: read(each.content.text, each.content.kind, each.header.at) for each in records}
+        cache.tick()
+        write = upgrade(cache)
         with suppress(Erased), self._transaction(cache, subject, "write") as transaction:
-            for id_ in cache.without_traits & found.keys():
-                transaction.set_traits(cache.records[id_], found[id_])
+            write(transaction)
         self._refresh(cache, subject)
 
     def _cache(self, subject: Subject) -> RecordCache:

@@ -74,6 +74,11 @@ class Transaction:
         if (header := self.cache.lineage.headers.get(earlier)) and not set(later) <= set(header.updated_by):
             self._rows.update([earlier], updated_by=" ".join(dict.fromkeys([*header.updated_by, *later])))
 
+    def unlink(self, earlier: str, later: Collection[str]) -> None:
+        links = self.cache.lineage.headers[earlier].updated_by
+        if len(left := [each for each in links if each not in later]) < len(links):
+            self._rows.update([earlier], updated_by=" ".join(left) or None)
+
     def set_traits(self, record: Record, traits: Traits) -> None:
         sealed = self.cache.subject.seal_traits(record.header, self.cache.keys[record.id], traits)
         self._rows.update([record.id], traits=sealed)
@@ -152,8 +157,13 @@ class Transaction:
         stamps = {header.hidden for header in in_grace if header.hidden and header.id in ids}
         chosen = [header for header in in_grace if header.id in ids or header.hidden in stamps]
         self._rows.update([header.id for header in chosen if header.hidden], hidden=None)
-        expired = (h for h in chosen if cache.is_hidden(replace(h, hidden=None)))
-        self._rows.update([header.id for header in expired], renewed=self._now)
+        expired = [h for h in chosen if cache.is_hidden(replace(h, hidden=None))]
+        # A fact's later statements are renewed too, or they would expire first and leave an old version standing.
+        since = {
+            h.restates or h.id: h.position for h in sorted(expired, key=lambda h: -h.position) if h.layer == "fact"
+        }
+        later = (h for h in cache.lineage.headers.values() if h.position > since.get(h.restates or "", h.position))
+        self._rows.update([header.id for header in (*expired, *later)], renewed=self._now)
         restored = self._rows.restore_threads(threads, stamps, cache.retention.thread, self._now)
         self.counts = Counter[str](header.layer for header in chosen) + Counter(thread=restored)
 

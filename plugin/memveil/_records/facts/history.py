@@ -33,7 +33,8 @@ class FactHistory:
         """The fact as it held at a moment, if it did: without the temporary rules that had ended."""
         lasting = {each.version for each in self.statements if each.until and self._is_promoted(each.version)}
         held = [each for each in self.statements if not each.until or each.until > moment or each.version in lasting]
-        if not held:
+        is_over = self.holds.until and self.holds.until <= moment and not self.holds.is_temporary
+        if not held or (is_over and all(each.version != self.holds.version for each in held)):
             return None
         fact = self if len(held) == len(self.statements) else FactHistory(self.id, held)
         return None if fact.is_retired else fact

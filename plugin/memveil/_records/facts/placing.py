@@ -19,6 +19,7 @@ class Placing:
     """
 
     def __init__(self, facts: Iterable[FactHistory], notes: Iterable[Statement], judge: Judge) -> None:
+        """`notes` are all that may only be linked, so pending statements too."""
         self.places: dict[str, tuple[str, str]] = {}
         self.links: defaultdict[str, list[str]] = defaultdict(list)  # from the earlier to the later
         self.replaced_by: dict[str, str] = {}  # across scopes
@@ -38,13 +39,15 @@ class Placing:
         if repeated and not (new.is_a_note and new.is_stored) and not new.traits.is_reworded:
             verdicts = {repeated: Relation.SAME}
         else:
-            notes = (each for each in self._notes if _may_meet(each, new))
+            notes = {each.says: each for each in self._notes if _may_meet(each, new) and each.id != new.id}.values()
             verdicts = self._verdicts(new, sorted([*shown, *notes], key=_order)) if is_judged else {}
         # What it confirms comes before what it replaces.
         sure = sorted(
             (other for other, relation in verdicts.items() if other in shown and _joins(new, other, relation)),
             key=lambda other: verdicts[other] is not Relation.SAME,
         )
+        if new.is_temporary:  # two facts that it joined would stay one after its time
+            sure = sure[:1]
         if not sure and new.record.content.attributes.retires and not new.is_stored:
             self.dropped.add(new.id)
             self.counts["dropped"] += 1
@@ -54,8 +57,9 @@ class Placing:
                 self._link(new, other, relation, self._facts.get(shown.get(other, "")))
         if sure:
             self._join(new, [(self._facts[shown[other]], other, verdicts[other]) for other in sure])
-        elif new.is_a_note:
+        elif new.is_a_note or new.record.header.status == "pending":
             self._notes.append(new)
+            self.counts["added"] += not new.is_a_note
         else:
             self._facts[new.id] = FactHistory(new.id, [new])
             self.counts["added"] += 1
@@ -78,7 +82,9 @@ class Placing:
         if earlier is other:
             self.successors[new.id].append(other)
             earlier = next(e for e in reversed(fact.statements) if e.version == other.version) if fact else other
-        self.links[earlier.id].append(later.id)
+        twins = (e for e in self._notes if e.says == earlier.says and _order(e) < _order(later) and _may_meet(e, later))
+        for id_ in {earlier.id, *(each.id for each in twins)}:
+            self.links[id_].append(later.id)
         if relation in _CHANGES and not later.is_a_note and not earlier.is_a_note:
             self.replaced_by[earlier.id] = later.id
 
@@ -117,6 +123,8 @@ def _may_meet(other: Statement, new: Statement) -> bool:
 def _joins(new: Statement, wording: Statement, relation: Relation) -> bool:
     if relation is Relation.MAY_UPDATE or wording.voice != new.voice or (new.is_a_note and new.is_stored):
         return False
+    if new.record.header.status == "pending":  # it changes nothing before it is allowed
+        return relation is Relation.SAME
     return relation is not Relation.ENDS or _order(wording) <= _order(new)
 
 

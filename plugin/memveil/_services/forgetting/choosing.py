@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from functools import reduce
 from typing import TYPE_CHECKING
@@ -17,9 +18,12 @@ from memveil._services.forgetting.mentions import Mentions
 from memveil._services.forgetting.replies import Topics, answers_to, replies_repeating
 from memveil._text.labels import label
 from memveil._text.mentions import unescaped
+from memveil._text.scripts import plain
+from memveil._text.sentences import sentences
 from memveil._text.terms import terms_in
 from memveil._text.words import bare
 from memveil_redaction import Redacted
+from memveil_redaction._interface.language import HAN
 from memveil_retention._interface.records import STATED, Record, RecordCache
 
 if TYPE_CHECKING:
@@ -36,7 +40,8 @@ def forget_records(transaction: Transaction, meaning: Meaning, ids: Collection[s
     cards = (
         header.id for header in cache.lineage.headers.values() if header.layer == "card" and header.restates in ids
     )
-    _forget(transaction, meaning, {*ids, *cards, *(each.record.id for fact in facts for each in fact.statements)})
+    statements = (each.id for fact in facts for each in fact.statements)
+    _forget(transaction, meaning, {*ids, *cards, *statements, *_stated_within(cache, ids)})
 
 
 def forget_layer(transaction: Transaction, meaning: Meaning, layer: str) -> None:
@@ -85,29 +90,59 @@ def _with_earlier_versions(cache: RecordCache, chosen: set[str]) -> set[str]:
 
 
 def _with_the_same_words(cache: RecordCache, chosen: set[str]) -> tuple[set[str], set[str]]:
-    """The notes that say a forgotten fact's words, with the statements in a forgotten note; and the borrowers."""
+    """The whole sentences that say a forgotten statement's words, and those that have only borrowed them."""
     facts, notes = cache.index(FactIndex), cache.index(NoteIndex).notes
     stated = [each for id_ in chosen if (each := facts.statements.get(id_) or notes.get(id_))]
-    holders = [*notes.values(), *(each for each in facts.statements.values() if each.traits.leans)] if stated else []
-    texts = [(each, bare(each.text), bare(each.words)) for each in holders]
+    whole = (each for each in facts.statements.values() if each.traits.leans or each.traits.is_in_passing)
+    holders = [(each, _spaced(each.text), _spaced(each.words)) for each in (*notes.values(), *whole) if stated]
     same, borrowing = set[str](), set[str]()
     for each in stated:
         content, entry = each.record.content, set(each.record.header.sources[:1])
-        words = bare((content.attributes.quote or content.text).text)
-        is_telling = not each.traits.leans and len(words) > 3  # "yes" is in many notes
-        for holder, whole, own in texts:
-            if words in whole and (is_telling or entry & set(holder.record.header.sources)):
+        words = _spaced((content.attributes.quote or content.text).text)
+        is_telling = not each.traits.leans and len(bare(words)) > 3  # "yes" is in many notes
+        for holder, text, own in holders:
+            sources = holder.record.header.sources
+            if words in text and (is_telling or entry & set(sources)):
                 (same if words in own else borrowing).add(holder.id)
-        within = (facts.statements[id_] for source in entry for id_ in facts.made_from.get(source, ()))
-        same.update(other.id for other in within if each.is_a_note and other.words in each.words)
+            elif entry & set(sources[1:]) and any(
+                _spaced(holder.text[a:b]) in words for a, b in sentences(holder.text)
+            ):
+                borrowing.add(holder.id)
     return same, borrowing
+
+
+def _spaced(text: str) -> str:
+    """So that one text is in another only by whole words: "a cat" is not in "a catering job"."""
+    words = re.findall(
+        rf"[{HAN}\u3040-\u30ff\uac00-\ud7a3]|[^\W{HAN}\u3040-\u30ff\uac00-\ud7a3]+", plain(text).casefold()
+    )
+    return f" {' '.join(words)} "
+
+
+def _stated_within(cache: RecordCache, ids: Collection[str]) -> Iterator[str]:
+    """The statements whose words are in these notes. To decline a pending note takes back nothing that was allowed."""
+    facts = cache.index(FactIndex)
+    for note in filter(None, map(cache.index(NoteIndex).notes.get, ids)):
+        header = note.record.header
+        for each in (facts.statements[id_] for entry in header.sources[:1] for id_ in facts.made_from.get(entry, ())):
+            if each.words in note.words and (header.status != "pending" or each.record.header.status == "pending"):
+                yield each.id
+
+
+def _unlink_from_the_shared(transaction: Transaction, doomed: Sequence[Record]) -> None:
+    """When one agent's own record goes, the shared one that it overrode is in no doubt for the others."""
+    scoped = {record.id for record in doomed if record.content.scope is not None}
+    for record in transaction.cache.records.values() if scoped else ():
+        if record.content.scope is None:
+            transaction.unlink(record.id, scoped)
 
 
 def _keep_the_outdated_so(transaction: Transaction, doomed: Collection[str]) -> None:
     """To forget that the user moved does not put them back where they lived."""
     index = transaction.cache.index(FactIndex)
     for fact in {each.id: each for each in map(index.find, doomed) if each}.values():
-        lasting = [each for each in fact.statements if not each.until and each.record.header.status != "pending"]
+        allowed = (each for each in fact.statements if each.record.header.status != "pending")
+        lasting = [each for each in allowed if not each.is_temporary]
         left = [each for each in lasting if each.id not in doomed]
         if left and FactHistory(fact.id, left).holds.version != FactHistory(fact.id, lasting).holds.version:
             for each in left:
@@ -146,6 +181,8 @@ def _forget(
             longest_first = sorted(quotes, key=lambda quote: -len(quote.text))
             transaction.revise(entry, reduce(Redacted.without, longest_first, entry.content.text))
     _keep_the_outdated_so(transaction, doomed)
+    if not transaction.soft:
+        _unlink_from_the_shared(transaction, records)
     transaction.forget(chosen | repeating)
 
 

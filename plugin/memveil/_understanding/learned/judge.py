@@ -12,8 +12,9 @@ from memveil._understanding.protocols import Relation, Stated
 
 # `training/thresholds.py` shows what these take and leave. A missed link misleads, and a needless one costs a line.
 SURE_OF_THE_SAME = 0.75
-SURE_OF_A_CHANGE = 0.7
-ENOUGH_FOR_A_LINK = 0.25
+SURE_OF_A_CHANGE = 0.75
+SURE_OF_A_TOLD_CHANGE = 0.5  # where the reader too finds that the later tells of one
+ENOUGH_FOR_A_LINK = 0.08
 _SURE_ABOUT_SAFETY = 0.9
 _IN_A_TURN, _IN_THE_BACKGROUND = 3, 8  # candidates
 _NEAR_ENOUGH = 0.3
@@ -41,14 +42,16 @@ class LearnedJudge:
             return Relation.SAME
         odds = odds_of(earlier.text, later.words)
         changes = odds["replaces"] + odds["ends"]
-        if not _may_share_a_fact(earlier, later):
-            changes, odds["updates"], odds["same"] = 0, odds["updates"] + changes, 0
+        if not _may_replace(earlier, later):
+            changes = 0
         is_a_twin = self._is_thorough and odds["same"] > 0.1 and _only_adds(earlier.text, later.text)
-        if odds["same"] + odds["updates"] * is_a_twin >= SURE_OF_THE_SAME and may_be_the_same(earlier, later):
+        least = _SURE_ABOUT_SAFETY if earlier.traits.is_safety and not is_a_twin else SURE_OF_THE_SAME
+        if odds["same"] + odds["updates"] * is_a_twin >= least and may_be_the_same(earlier, later):
             return Relation.SAME
         if later.record.content.attributes.until and later.record.content.kind == earlier.record.content.kind == "rule":
             changes += odds["updates"]  # it holds for a time, and then the earlier returns
-        if changes >= (_SURE_ABOUT_SAFETY if earlier.traits.is_safety else SURE_OF_A_CHANGE):
+        sure = SURE_OF_A_TOLD_CHANGE if later.traits.tells_of_a_change else SURE_OF_A_CHANGE
+        if changes >= (_SURE_ABOUT_SAFETY if earlier.traits.is_safety else sure):
             return Relation.ENDS if odds["ends"] > odds["replaces"] else Relation.REPLACES
         corrects = later.traits.leans and later.traits.tells_of_a_change and _follows(earlier, later)
         may_update = odds["replaces"] + odds["ends"] + odds["updates"] >= ENOUGH_FOR_A_LINK
@@ -63,19 +66,30 @@ def odds_of(earlier: str, later: str) -> dict[str, float]:
 
 
 def may_be_the_same(earlier: Stated, later: Stated) -> bool:
-    """Not if each has a number or a placeholder that the other lacks, and not on two dates."""
+    """Not if each has a number or a placeholder that the other lacks, nor on two dates or of two people."""
     first, second = values_in(earlier.text), values_in(later.text)
-    return (first <= second or second <= first) and earlier.traits.days == later.traits.days
+    old, new = earlier.traits, later.traits
+    is_of_one = old.is_of_another == new.is_of_another or new.leans or new.tells_of_a_change
+    return (first <= second or second <= first) and old.days == new.days and is_of_one
 
 
-def _may_share_a_fact(earlier: Stated, later: Stated) -> bool:
+def _may_replace(earlier: Stated, later: Stated) -> bool:
     """Whatever the network says: a second appointment leaves the first, and so does a word about another person."""
     old, new = earlier.traits, later.traits
     if old.days and new.days and old.days != new.days and not new.tells_of_a_change:
         return False
-    if old.is_safety and not (new.is_safety or new.tells_of_a_change):
+    if old.has_happened and new.has_happened and not new.tells_of_a_change:
+        return False
+    if old.is_safety and not _may_retire_safety(earlier, later):
         return False
     return new.leans or new.tells_of_a_change or old.is_of_another == new.is_of_another
+
+
+def _may_retire_safety(earlier: Stated, later: Stated) -> bool:
+    """A second allergy leaves the first, and so does the end of one of two that were listed together."""
+    if later.traits.tells_of_an_end:
+        return len(earlier.terms) <= 2 or earlier.terms <= later.terms
+    return later.traits.tells_of_a_change or values_in(earlier.text) != values_in(later.text)
 
 
 def _only_adds(first: str, second: str) -> bool:

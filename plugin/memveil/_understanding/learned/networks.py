@@ -4,30 +4,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file
 
 from memveil._models.embedding import Column
 from memveil._models.encoders import SentenceModel
 from memveil._understanding.learned.inputs import Inputs
-from memveil_redaction._interface.models import Model
+from memveil_redaction._interface.models import Adapted
 from memveil_redaction._interface.redacting import SENTENCE_MODEL
 
 _WEIGHTS = Path(__file__).with_name("weights")
 
 
-class _Network(Model):
-    output = "states"
-    trained_for = "sentence similarity"
+class _Network(Adapted):
     most_threads = 1  # a second gains little on one sentence
-
-    def __init__(self, folder: Path) -> None:
-        super().__init__(folder)
-        weights = load_file(str(self.adapter)).items()
-        self._head = {name[5:]: each.astype(np.float32) for name, each in weights if name.startswith("head.")}
-
-    def _dense(self, rows: Column, name: str = "") -> Column:
-        # einsum starts no threads, which would be many times slower on a busy machine.
-        return np.asarray(np.einsum("...i,oi", rows, self._head[f"{name}weight"]) + self._head[f"{name}bias"])
 
 
 class ReaderNetwork(_Network):

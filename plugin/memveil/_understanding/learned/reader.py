@@ -10,7 +10,7 @@ from memveil._text.dates import end_of_validity
 from memveil._text.scripts import normalise_punctuation
 from memveil._text.sentences import sentences
 from memveil._text.words import is_in_the_first_person
-from memveil._understanding.learned.claims import claim_of, tags_among
+from memveil._understanding.learned.claims import claim_of, meaning_of, tags_among
 from memveil._understanding.learned.reading import FACT, LONGEST, NOTE, Reading, Stretch, read
 from memveil._understanding.learned.spans import is_a_fact, not_meant, notes_in, statements_in, trimmed
 from memveil._understanding.protocols import BINDING, Before, Claim, Exchange, Finding, Gist, Redact, Stated
@@ -44,6 +44,8 @@ class LearnedReader:
             *(each for each, following in zip_longest(stated, stated[1:]) if not _only_announces(each, following)),
             *notes,
         ]
+        if keeping.asks_not_to_keep(message.text):
+            found = [replace(e, contacts=frozenset(), traits=replace(e.traits, keeps_no_values=True)) for e in found]
         return [each for each in found if not keeping.only_names_a_value((each.quote or each.text).text)]
 
     def as_claim(self, text: Redacted, at: datetime) -> Claim:
@@ -160,11 +162,10 @@ def _note(message: Redacted, reading: Reading, whole: Stretch, words: Stretch, b
     both = Redacted.lines([source.text.slice(len(text) - len(text[start:].lstrip()), len(text)), quote])
     if not (again := read(both.text)):
         return claim
-    in_context = claim_of(both, again, again.whole, at, is_a_note=True).traits
+    parts = [*again.sentences(), *statements_in(again)]  # in the mean of them all, one sensitive sentence is lost
+    tags = (tag for each in parts for flags in (again.flags, again.message_flags) for tag in tags_among(flags(each)))
     traits = replace(
-        claim.traits,
-        meaning=in_context.meaning,
-        tags=tuple(dict.fromkeys([*claim.traits.tags, *in_context.tags])),
+        claim.traits, meaning=meaning_of(both.text), tags=tuple(dict.fromkeys([*claim.traits.tags, *tags]))
     )
     is_confirmed = answers and erasing.is_assent(message.text)  # a guess that the user confirms is their word
     return replace(claim, text=both, quote=quote, traits=traits, borrows_from=(source.id,), is_a_note=not is_confirmed)

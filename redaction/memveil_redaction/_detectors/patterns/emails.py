@@ -11,7 +11,12 @@ _LABEL = rf"[{LETTER}0-9][{LETTER}0-9-]{{0,62}}+"
 _DOMAIN = re.compile(rf"@(?:{_LABEL}[.。](?=[{LETTER}0-9])){{1,8}}(?:xn--[a-z0-9]{{2,20}}|[{LETTER}]{{2,24}})")
 _LOCAL_BACKWARDS = re.compile(rf"[{LETTER}0-9_+.-](?:[{LETTER}0-9_%+.-]|'(?=[A-Za-z])){{0,127}}|[{HAN}]{{1,4}}")
 _URL_PASSWORD = re.compile(r"://[^\s/:]*:(?!\d+/)\S*\Z")
-_NOT_MAIL = re.compile(r"git@.*|.*@\dx\.(?:png|jpe?g|webp|gif|svg)", re.IGNORECASE)
+# A remote of git, a file, a unit of systemd, a package with its version, and a cipher of SSH
+_NOT_MAIL = re.compile(
+    r"git@.*|.*\.(?:png|jpe?g|webp|gif|svg|js|json|css|conf|log|tgz|service|socket|timer|mount|target|slice|scope|path|device)"
+    r"|.*@v?\d+\.\d+[.-].*|.*\d.*@(?:openssh\.com|libssh\.org)",
+    re.IGNORECASE,
+)
 _SUFFIX = r"(?:com|org|net|edu|gov|info|biz|io|co|me|ai|dev|app|uk|cn|de|fr|ca|au|jp|nl|es|it|ch|se|in|ru|br|hk|tw|sg|eu|us|nz|ie)"
 _PROVIDER = re.compile(r"gmail|outlook|hotmail|yahoo|icloud|proton|foxmail|\bqq\b|\b163\b|\b126\b", re.IGNORECASE)
 _MISTYPED = re.compile(

@@ -40,6 +40,12 @@ def _is_version(match: re.Match[str]) -> bool:
     text, start = match.string, match.start()
     if LEXICON.cue("ip_before").search(text, max(start - 30, 0), start):
         return False
+    first, second, third, _ = map(int, match[0].split("."))
+    is_small = first <= 30 and first != 10 and second <= 20 and third <= 50 and len(set(match[0].split("."))) > 1
+    if is_small and stands_before("product_before", text, start):
+        return not LEXICON.cue("traffic_before").search(text, max(start - 40, 0), start) or stands_before(
+            "version_before", text, start
+        )
     return stands_before("version_before", text, start) or bool(
         re.match(r" ?(?:version|release|版)", text[match.end() : match.end() + 9])
     )

@@ -59,10 +59,34 @@ _STAND_IN = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 
+_ASSIGNED = re.compile(
+    r"""(?P<target>\b(?:self|this|cls)\.|->|\b(?:const|let|var|val|if|String) )?\$?\w{1,40}["']?\]? ?(?:==?|:=?) ?\Z"""
+)
+_VARIABLE = re.compile(
+    r"""\$?(?P<name>[A-Za-z_]{2,40}+(?:(?:\.|->)[A-Za-z_]{1,40}+){0,5}+)"""
+    r"""(?P<more>\((?=[)"']|[a-z_.]+[,)(])\S{0,80}|\[["']\S{1,80})?"""
+)
+_NAMES_A_SECRET = re.compile(rf"(?:^|[._>]|(?-i:(?<=[a-z])(?=[A-Z])))(?:{_TELLING}|pw|key|hash)$", re.IGNORECASE)
+_OPEN_BRACKET = re.compile(r"\w\((?:[^()]|\([^()]*\))*\Z|\{[^{}]*\Z")
+
 
 def is_stand_in(value: str) -> bool:
     """Whether a value only shows where a secret goes, as in documentation and code."""
     return len(value) <= 200 and bool(_STAND_IN.fullmatch(value))
+
+
+def only_refers(text: str, start: int, end: int) -> bool:
+    """Whether a value is a stand-in, or code that names where the secret is: `connect(password=password)`."""
+    if is_stand_in(text[start:end]):
+        return True
+    before = text[max(start - 120, 0) : start].rpartition("\n")[2]
+    if not (assigned := _ASSIGNED.search(before)) or not (variable := _VARIABLE.match(text, start)):
+        return False
+    is_in_code = bool(assigned["target"] or _OPEN_BRACKET.search(before))
+    if variable["more"]:
+        return is_in_code or variable.end() >= end
+    name, is_whole = variable["name"], not text[variable.end() : end].strip(")]},;:")
+    return is_whole and bool(_NAMES_A_SECRET.search(name)) and (is_in_code or "." in name or "_" in name)
 
 
 class Keys:
@@ -75,5 +99,12 @@ class Keys:
         if _MAY_CARRY.search(text):
             for carrier in _CARRIERS:
                 for match in carrier.finditer(text):
-                    if not is_stand_in(match["value"]):
-                        yield Span(*match.span("value"), "SECRET")
+                    if not only_refers(text, *match.span("value")):
+                        yield Span(*_inside_its_call(text, *match.span("value")), "SECRET")
+
+
+def _inside_its_call(text: str, start: int, end: int) -> tuple[int, int]:
+    """Without the bracket that closes `connect(password=…)`."""
+    line = text[max(start - 120, 0) : start].rpartition("\n")[2]
+    is_closing = text[end - 1] == ")" and "(" not in text[start:end] and line.count("(") > line.count(")")
+    return start, end - (is_closing and line[-1] not in "\"'")

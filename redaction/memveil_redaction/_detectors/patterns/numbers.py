@@ -170,4 +170,8 @@ def _stands_out(text: str, start: int, end: int, label: Label) -> bool:
 
 def _is_card(digits: str) -> bool:
     # Not Presidio's card recognizer: it misses 19 digits, and numbers that begin with 2.
+    if len(digits) == 15 and not digits.startswith(
+        ("34", "37", "1800", "2131")
+    ):  # a phone's IMEI has the same checksum
+        return False
     return 12 <= len(digits) <= 19 and bool(_ISSUER.match(digits)) and luhn.is_valid(digits)

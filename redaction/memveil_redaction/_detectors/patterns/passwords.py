@@ -4,11 +4,11 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from memveil_redaction._detectors.patterns.keys import is_stand_in
+from memveil_redaction._detectors.patterns.keys import only_refers
 from memveil_redaction._languages.lexicon import HAN, LETTER, LEXICON
 from memveil_redaction._span import Span
 
-_QUOTED = re.compile(r"""(["'`])([^\n]{1,200}?)\1(?![A-Za-z0-9])|[「『【《]([^\n]{1,200}?)[」』】》]""")
+_QUOTED = re.compile(r"""(["'`])([^\n]{1,200}?)\1(?![A-Za-z0-9])|[「『【《«„] ?([^\n]{1,200}?) ?[」』】》»"]""")
 _TOKEN = re.compile(rf"(?>[!-+\--~{LETTER}£€¥§]|,(?=[!-~])){{1,256}}+")
 _WORDS = re.compile(rf"[{LETTER}]+(?: [{LETTER}0-9]+){{0,23}}")
 _HAN_RUN = re.compile(rf"[{HAN}A-Za-z0-9]{{2,24}}+")
@@ -30,7 +30,7 @@ class Passwords:
     def find(self, text: str) -> Iterator[Span]:
         places = [*_passwords(text), *_logins(text), *_codes(text)]
         for start, end in places:
-            if not is_stand_in(text[start:end]) and not LEXICON.cue("count_after").match(text, end):
+            if not only_refers(text, start, end) and not LEXICON.cue("count_after").match(text, end):
                 yield Span(start, end, "SECRET")
 
 
@@ -119,12 +119,14 @@ def _phrase(text: str, start: int, first: str) -> Iterator[tuple[int, int]]:
     """Plain words: "sunshine" and "correct horse battery staple" are passwords, and "too weak" is not."""
     run = _WORDS.match(text, start)
     words = [first] if not run or len(run[0]) <= len(first) else run[0].split()
-    size = next(
-        (index for index, word in enumerate(words) if _plain(word) in LEXICON.words("function_words")), len(words)
-    )
+    size = next((index for index, word in enumerate(words) if _ends_a_phrase(_plain(word))), len(words))
     talk = [_is_talk(_plain(word)) and not word.istitle() for word in words[:size]]
     if talk and (not talk[0] or (size >= 4 and sum(talk) == 1)):
         yield start, start + len(" ".join(words[:size]))
+
+
+def _ends_a_phrase(word: str) -> bool:
+    return word in LEXICON.words("function_words") or word in LEXICON.words("password_stop")
 
 
 def _plain(word: str) -> str:

@@ -15,7 +15,7 @@ _WINDOW = 126  # tokens; attention is quadratic, and the models were trained on 
 _MARGIN = 16  # tokens at a window's edge that are context only, and are labelled by its neighbour
 
 
-class Tagger(Model):
+class TokenClassifier(Model):
     output = "scores"
     trained_for = "entity recognition"
 
