@@ -1,6 +1,6 @@
 """Facts from PrefEval's preferences and questions: python benchmarks/facts_prefeval.py DATA [SAMPLE]
 
-A preference counts when its facts hold 70% of its words and each of its negations. With TEST_OLLAMA_MODEL set,
+A preference counts when its facts and notes hold 70% of its words and each of its negations. With TEST_OLLAMA_MODEL set,
 as scripts/ollama_server.py does, that model is measured on the same sample.
 """
 
@@ -29,16 +29,17 @@ def measure(name, rows, **options):
     errors, began = [], time.perf_counter()
     with scratch_memory(embedder=False, background=False, **options) as memory:
 
-        def facts_from(text):
+        def kept_of(text, notes):
             user = memory.user("someone")
             user.record([text])
             errors.append(user.consolidate().error)
             facts = [fact.text for fact in user.facts()]
+            facts += (note["text"] for note in user.export()["note"] if notes)
             user.erase()
             return facts
 
-        kept = sum(keeps(row["preference"], facts_from(row["preference"])) for row in rows)
-        wrong = sum(bool(facts_from(question)) for question in questions)
+        kept = sum(keeps(row["preference"], kept_of(row["preference"], True)) for row in rows)
+        wrong = sum(bool(kept_of(question, False)) for question in questions)
     each = (time.perf_counter() - began) / len(errors)
     print(f"| {name} | {kept} of {len(rows)} | {wrong} of {len(questions)} | {sum(map(bool, errors))} | {each:.2f} |")
 

@@ -31,7 +31,7 @@ def three_levels(memory):
     for level in (1, 2, 3):
         print(f"| {level} | {found[level, 'en']} | {found[level, 'zh']} | {misled[level]} |")
     user = user_with(memory, "background", [])
-    with_hits = sum(any(line.section == "hits" for line in user.explain(text).lines) for text in SET["unrelated"])
+    with_hits = sum(any(line.section in ("hits", "notes") for line in user.explain(text).lines) for text in SET["unrelated"])
     print(f"Unrelated messages that got a hit: {with_hits} of {len(SET['unrelated'])}")
 
 
@@ -44,6 +44,7 @@ def prefeval(memory, path):
         entries = [user.record([row["preference"]], thread=f"t{n}")[0] for n, row in enumerate(rows)]
         user.consolidate()
         sources = {fact.id: fact.sources for fact in user.facts()}
+        sources |= {note["id"]: note["sources"] for note in user.export()["note"]}
         for row, entry in zip(rows, entries, strict=True):
             lines = (line for line in user.explain(row["question"]).lines if line.section != "index")
             found[any(entry.id in sources.get(line.id, [line.id]) for line in lines)] += 1
