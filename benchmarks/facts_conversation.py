@@ -55,11 +55,18 @@ def measure(name, data):
     stale = sum(sources[-1][1] < len(data["facts"][sources[-1][0]]["versions"]) - 1 for sources in true)
     mixed = sum(len({label and label[0] for label in sources}) > 1 for sources in facts)
     covered = len({sources[-1][0] for sources in true})
-    print(f"| {name} | {len(facts)} | {covered} | {stale} | {len(misleading)} | {mixed} | {len(facts) - len(true)} |", end=" ")
+    print(
+        f"| {name} | {len(facts)} | {covered} | {stale} | {len(misleading)} | {mixed} | {len(facts) - len(true)} |",
+        end=" ",
+    )
     print(f"{seconds[0]:.2f} / {seconds[-1]:.2f} |", flush=True)
 
 
-print("| set | facts | of the 30 | stale | misleading | mixed up | from filler | s, first / last run |\n" + "|---" * 8 + "|")
+print(
+    "| set | facts | of the 30 | stale | misleading | mixed up | from filler | s, first / last run |\n"
+    + "|---" * 8
+    + "|"
+)
 for name in sys.argv[1:] or ["dev_1", "dev_2", "test"]:
     data = json.loads((Path(__file__).with_name("data") / f"facts_{name}.json").read_text())
     measure(name, data)

@@ -1,6 +1,6 @@
 """Facts from PrefEval's preferences and questions: python benchmarks/facts_prefeval.py DATA [SAMPLE]
 
-A preference counts when its facts and notes hold 70% of its words and each of its negations. With TEST_OLLAMA_MODEL set,
+A preference counts when its facts and notes hold 70% of its words and each negation. With TEST_OLLAMA_MODEL set,
 as scripts/ollama_server.py does, that model is measured on the same sample.
 """
 

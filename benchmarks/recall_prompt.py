@@ -31,7 +31,9 @@ def three_levels(memory):
     for level in (1, 2, 3):
         print(f"| {level} | {found[level, 'en']} | {found[level, 'zh']} | {misled[level]} |")
     user = user_with(memory, "background", [])
-    with_hits = sum(any(line.section in ("hits", "notes") for line in user.explain(text).lines) for text in SET["unrelated"])
+    with_hits = sum(
+        any(line.section in ("hits", "notes") for line in user.explain(text).lines) for text in SET["unrelated"]
+    )
     print(f"Unrelated messages that got a hit: {with_hits} of {len(SET['unrelated'])}")
 
 

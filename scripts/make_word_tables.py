@@ -1,6 +1,6 @@
 """Writes the redactor's generated word tables. NOTICE credits their sources.
 
-It needs Debian's wamerican, and `pip install jieba faker opencc-python-reimplemented huggingface-hub`.
+It needs `pip install jieba faker opencc-python-reimplemented huggingface-hub`.
 """
 
 import math
@@ -40,17 +40,7 @@ def costs(weights):
 def english():
     tokens = Path(hf_hub_download("dslim/distilbert-NER", "vocab.txt")).read_text().split("\n")
     common = {token for token in tokens if re.fullmatch("[a-z]{2,}", token)}
-    listed = set(Path("/usr/share/dict/american-english").read_text().split())
-    words = {word for word in listed if re.fullmatch("[a-z]{3,}", word)}
-    inflected = {stem + end for word in words for stem in (word, word.removesuffix("e")) for end in ("ed", "ing")}
-    inflected |= {word + end for word in words for end in ("s", "ly")}
-    rare = {word for word in words - common if word.title() not in listed and not (word in inflected and len(word) > 5)}
-    write(
-        "en-words.toml",
-        "Common words are one token to the entity model; rare ones are never a name.",
-        common_words=sorted(common),
-        rare_words=sorted(rare),
-    )
+    write("en-words.toml", "In lower case, a common word is taken for no name.", common_words=sorted(common))
 
 
 def chinese():

@@ -15,7 +15,7 @@ from memveil._understanding.protocols import KINDS, TAGS
 
 DATA = Path(__file__).parent / "data"
 HELD_OUT = "g"  # the writer whose work is kept out of training, to choose thresholds on
-PLAIN = ("n-", "o-", "p-", "q-")  # the writers of short, plain near misses, which the last round dwells on
+PLAIN = ("n-", "o-", "p-", "q-", "r-", "s-")  # the writers of short, plain near misses, which the last round dwells on
 
 # The share of a person's unlinked pairs that is used, when they have a topic in common and when not.
 _ON_ONE_TOPIC, _ON_TWO = 0.5, 0.05

@@ -32,8 +32,8 @@ _PLACEHOLDER = re.compile(r"\[(PERSON|ADDRESS)_\d+\]")
 _IN_AN_EPOCH = {"tweets": 1900, "other tweets": 700, "news": 420, "requests": 900, "chat": 1100, "messages": 2000}
 
 
-def texts(public: Path, chance: random.Random) -> list[Text]:
-    """One epoch's."""
+def texts(public: Path, chance: random.Random, round_: int) -> list[Text]:
+    """One epoch's. The second round dwells on the writers of near misses."""
     Faker.seed(chance.random())
     written = [_swapped(text, language, chance) for language, text in _written()]
     drawn = [
@@ -41,7 +41,11 @@ def texts(public: Path, chance: random.Random) -> list[Text]:
         for name, found in _others(public).items()
         for language, text in chance.sample(found, _IN_AN_EPOCH[name])
     ]
-    return [_restyled(text, chance) for text in (*written, *drawn)]
+    found = [*written, *drawn]
+    if round_:
+        near_misses = (text for path in files("names") if path.name[0] in "mno" for text in marked(path))
+        found = [*(text for text in found if chance.random() < 0.27), *near_misses]
+    return [_restyled(text, chance) for text in found]
 
 
 @cache

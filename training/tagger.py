@@ -10,10 +10,11 @@ from torch.nn import functional as F
 
 from encoder import WIDTH, pieces, train
 from memveil_redaction._detectors.tagger import WEIGHTS
-from memveil_redaction._detectors.tagger.tokens import END, LABELS, START, WINDOW, tokens_of
+from memveil_redaction._detectors.tagger.tokens import END, LABELS, START, tokens_of
 from names import texts
 
 LAYERS = 9  # of 12. The last ones serve a sentence's meaning more than its words, and each costs time on every write.
+_MOST_TOKENS = 126
 _LEFT_OUT = -100
 _IN_LONG_TEXTS = 0.2
 
@@ -26,7 +27,7 @@ class Example:
 
 def examples(public: Path, chance: random.Random, round_: int) -> list[Example]:
     model, alone, together = pieces(), [], []
-    for text in texts(public, chance):
+    for text in texts(public, chance, round_):
         (together if chance.random() < _IN_LONG_TEXTS else alone).append(text)
     while together:  # neighbours, which share a language
         count, gap = chance.randint(2, 7), chance.choice([" ", "\n"])
@@ -37,7 +38,7 @@ def examples(public: Path, chance: random.Random, round_: int) -> list[Example]:
     for text in alone:
         labels = [_LEFT_OUT if label is None else LABELS.index(label) for words, label in text for _ in words]
         tokens = tokens_of("".join(words for words, _ in text), model)
-        for window in (tokens[at : at + WINDOW] for at in range(0, len(tokens), WINDOW)):
+        for window in (tokens[at : at + _MOST_TOKENS] for at in range(0, len(tokens), _MOST_TOKENS)):
             ends = [(labels[t.start], labels[t.end - 1]) if t.start < t.end else (_LEFT_OUT,) * 2 for t in window]
             found.append(Example([START, *(token.id for token in window), END], ends))
     return found
@@ -60,4 +61,4 @@ def head() -> nn.Module:
 
 
 if __name__ == "__main__":
-    train(WEIGHTS, head, examples, loss, rounds=[(3, 2e-3)], layers=LAYERS)
+    train(WEIGHTS, head, examples, loss, rounds=[(3, 2e-3), (2, 6e-4)], layers=LAYERS)

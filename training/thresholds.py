@@ -1,4 +1,4 @@
-"""What each threshold takes and leaves, on the held-out writer: python training/thresholds.py reader|judge
+"""What each threshold takes and leaves, on the held-out writer: python training/thresholds.py reader|judge|tagger
 
 It runs the 8-bit models that users get, and needs no torch.
 """
@@ -6,13 +6,19 @@ It runs the 8-bit models that users get, and needs no torch.
 import random
 import sys
 from collections import defaultdict
+from itertools import accumulate
 from statistics import fmean as mean
 
 from examples import files, pairs, pairs_of, people
+from marked import marked
 from memveil._understanding.learned.judge import odds_of
 from memveil._understanding.learned.reading import FACT, read
 from memveil._understanding.learned.spans import statements_in
 from memveil._understanding.protocols import TAGS
+from memveil_redaction._detectors.tagger.network import TaggerNetwork
+from memveil_redaction._detectors.tagger.runs import runs_in
+from memveil_redaction._detectors.tagger.tokens import LABELS
+from memveil_redaction._runtime import SENTENCE_MODEL
 
 STEPS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
 
@@ -66,5 +72,29 @@ def judge():
         table(title, each)
 
 
+def tagger():
+    """A value counts if it is covered whole, and a text is hit if a run touches no value."""
+    scores = defaultdict(lambda: defaultdict(list))
+    for path in files("names", held_out=True):
+        language = path.name.split("-")[1]
+        for parts in marked(path):
+            text, labels = "".join(words for words, _ in parts), [label for words, label in parts for _ in words]
+            odds, ends = TaggerNetwork.load(SENTENCE_MODEL).odds(text), [*accumulate(len(words) for words, _ in parts)]
+            for column, label in [*enumerate(LABELS)][1:]:
+                runs = [
+                    (step, *run[:2])
+                    for step in STEPS
+                    for run in runs_in(text, odds[:, column], step, over_lines=column > 1)
+                ]
+                wrong = (step for step, start, end in runs if set(labels[start:end]) == {""})
+                scores[label]["texts hit by mistake"].append(max(wrong, default=0))
+                for (words, _), end in (each for each in zip(parts, ends, strict=True) if each[0][1] == label):
+                    inside = {at for at in range(end - len(words), end) if text[at].isalnum()}
+                    covered = (s for s in STEPS if inside <= {at for t, *run in runs if t == s for at in range(*run)})
+                    scores[label][language].append(max(covered, default=0))
+    for title, each in scores.items():
+        table(title, each)
+
+
 if __name__ == "__main__":
-    {"reader": reader, "judge": judge}[sys.argv[1]]()
+    {"reader": reader, "judge": judge, "tagger": tagger}[sys.argv[1]]()

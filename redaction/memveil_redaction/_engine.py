@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from memveil_redaction._actions import Action
 from memveil_redaction._detectors.entities import Entities
 from memveil_redaction._detectors.ollama import Ollama
+from memveil_redaction._detectors.tagger import Tagger
 from memveil_redaction._errors import InputError
 from memveil_redaction._finder import Finder
 from memveil_redaction._json_text import Scalars
@@ -17,7 +18,7 @@ from memveil_redaction._redacted import LOOK_ALIKE, Part, Placeholder, Redacted
 from memveil_redaction._span import Detector, Span
 
 MOST_CHARACTERS = 2_000_000
-MODELS = (Entities, Ollama)
+MODELS = (Tagger, Entities, Ollama)
 _SENTENCE_END = re.compile(r"[.!?。！？\n]")
 _SUBSCRIPT = re.compile(r"(?<=[A-Za-z_]{2})(?<!\\[nrt])")
 _MARGIN = 512  # read past an excerpt's end, so that a value across the cut is still known for what it is

@@ -9,6 +9,7 @@ from memveil_redaction._actions import ACTIONS, Action
 from memveil_redaction._detectors.custom import Values
 from memveil_redaction._detectors.entities import Entities
 from memveil_redaction._detectors.ollama import Ollama
+from memveil_redaction._detectors.tagger import Tagger
 from memveil_redaction._errors import DetectorError, MemveilError
 from memveil_redaction._languages.scripts import unmeasured_script, warn_of
 from memveil_redaction._normalise import Normalised
@@ -57,21 +58,25 @@ class Finder:
 
     def _detect(self, text: str, without: tuple[type, ...], missed: list[str]) -> list[Span]:
         spans: list[Span] = []
-        for detector in self.detectors:
-            if detector.name in missed or isinstance(detector, without):
-                continue
+        running = [each for each in self.detectors if each.name not in missed and not isinstance(each, without)]
+        overruled = [rule for each in running if isinstance(each, Tagger) for rule in each.overrules]
+        for detector in (each for each in running if each not in overruled):
             try:
-                spans += self._recall(
-                    detector, _blank(text, self.merge(spans)) if isinstance(detector, Ollama) else text
-                )
+                spans += self._recall(detector, self._shown_to(detector, text, spans))
             except DetectorError:
                 if not getattr(detector, "optional", False):
                     raise
                 missed.append(detector.name)
         return spans
 
+    def _shown_to(self, detector: Detector, text: str, found: Sequence[Span]) -> str:
+        """A model need not read what is found already, and might run a name or an address into it."""
+        if isinstance(detector, Tagger):
+            return _blank(text, self.merge(each for each in found if each.type in ("SECRET", "EMAIL")), "@", " ")
+        return _blank(text, self.merge(found), "_", "_") if isinstance(detector, Ollama) else text
+
     def _recall(self, detector: Detector, text: str) -> list[Span]:
-        if self.memo is None or not isinstance(detector, Entities | Ollama):
+        if self.memo is None or not isinstance(detector, Tagger | Entities | Ollama):
             return _run(detector, text)
         if (spans := self.memo.get(key := hash((detector.name, text)))) is None:
             if len(self.memo) > _MOST_MEMOISED:
@@ -122,10 +127,10 @@ def _run(detector: Detector, text: str) -> list[Span]:
     raise DetectorError(f"The detector {detector.name} failed ({failure}). Nothing was written. Fix or remove it.")
 
 
-def _blank(text: str, spans: Sequence[Span]) -> str:
+def _blank(text: str, spans: Sequence[Span], first: str, rest: str) -> str:
     pieces, at = [], 0
     for span in spans:
-        pieces += [text[at : span.start], "_" * (span.end - span.start)]
+        pieces += [text[at : span.start], first.ljust(span.end - span.start, rest)]
         at = span.end
     return "".join([*pieces, text[at:]])
 

@@ -13,6 +13,8 @@ from memveil_redaction._span import Span
 from memveil_redaction._spellings import aliases
 
 _HAN_RUN = re.compile(f"[{HAN}]{{2,}}")
+_KATAKANA = re.compile("[ァ-ヺー]{2,}")
+_HANGUL = re.compile("[가-힣]{2,}")
 _LONGEST_NAME = 4  # in words, or in Chinese characters
 
 
@@ -29,7 +31,7 @@ def name_parts(name: str) -> list[str]:
         given = chinese.simplified(name[-2:])
         is_name = chinese.given_name_cost(given) < 11 or chinese.cost(given) > 11
         return [name[-2:]] if len(name) in (3, 4) and is_name and given not in LEXICON.words("name_titles") else []
-    parts = [part for part in re.split(r"[\s·•]+", name) if len(part.strip(".")) > 1]
+    parts = [part for part in re.split(r"[\s·•・=]+", name) if len(part.strip(".")) > 1]
     return [part for part in parts if part.lower() not in LEXICON.words("name_particles")] if len(parts) > 1 else []
 
 
@@ -137,6 +139,9 @@ class PlaceholderMap:
         for run in _HAN_RUN.finditer(text):
             for start in range(run.start(), run.end() - 1):
                 places += [(start, end) for end in range(start + 2, min(start + _LONGEST_NAME, run.end()) + 1)]
+        places += (run.span() for run in _KATAKANA.finditer(text))
+        for word in _HANGUL.finditer(text):  # a particle may follow the name
+            places += [(word.start(), end) for end in range(word.start() + 2, min(word.start() + 6, word.end()) + 1)]
         for start, end in places:
             digest = self._digest(text[start:end].casefold())
             if (("PERSON", digest) in self._whole or digest in self._by_part) and is_written_as_a_name(

@@ -10,11 +10,11 @@ from memveil_redaction._detectors.custom import Pattern, Values
 from memveil_redaction._detectors.entities import Entities
 from memveil_redaction._detectors.ollama import Ollama
 from memveil_redaction._detectors.presidio import Presidio
+from memveil_redaction._detectors.tagger import Tagger
 from memveil_redaction._engine import Engine
 from memveil_redaction._errors import InputError
 from memveil_redaction._finder import Finder
 from memveil_redaction._redacted import Redacted
-from memveil_redaction._runtime import ENTITY_MODEL
 from memveil_redaction._span import Detector, Span
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 class Redactor:
-    """Finds personal data with patterns, an embedded entity model and, if asked, a local LLM.
+    """Finds personal data with patterns, an embedded tagger and, if asked, a local LLM.
 
         >>> Redactor().redact("Mail Maria Chen at maria@example.com").text
         'Mail [PERSON_1] at [EMAIL_1]'
@@ -36,7 +36,7 @@ class Redactor:
         deny: Values that always go, as the type `TERM`; or a mapping from each value to its type.
         patterns: The app's own types, each with a regular expression.
         detectors: More detectors: Presidio recognizers, or objects that follow `Detector`.
-        entity_model: A BERT-family model's name on the hub or its folder, or None for patterns alone.
+        entity_model: A BERT-family model's hub name or folder, to run beside the tagger. None leaves only patterns.
         ollama: True, a model's name or an `Ollama`. The default is the model named in `MEMVEIL_OLLAMA`, if any.
     """
 
@@ -48,10 +48,10 @@ class Redactor:
         deny: Iterable[str] | Mapping[str, str] = (),
         patterns: Mapping[str, str | re.Pattern[str]] | None = None,
         detectors: Iterable["Detector | EntityRecognizer"] = (),
-        entity_model: str | os.PathLike[str] | None = ENTITY_MODEL,
+        entity_model: str | os.PathLike[str] | bool | None = True,
         ollama: Ollama | str | bool | None = None,
     ) -> None:
-        from memveil_redaction._detectors.patterns import PATTERNS
+        from memveil_redaction._detectors.patterns import NAME_RULES, PATTERNS
 
         if not isinstance(actions, Mapping | None) or not isinstance(patterns, Mapping | None):
             raise InputError("actions= and patterns= take a dict by type, as in actions={'EMAIL': 'vault'}.")
@@ -62,7 +62,9 @@ class Redactor:
         chosen += map(_as_detector, detectors)
         if denied := dict(deny) if isinstance(deny, Mapping) else dict.fromkeys(terms, "TERM"):
             chosen.append(Values("deny-list", denied))
-        if entity_model is not None:
+        if entity_model not in (None, False):
+            chosen.append(Tagger(overrules=NAME_RULES))
+        if not isinstance(entity_model, bool | None):
             chosen.append(Entities(entity_model))
         if llm := as_ollama(os.environ.get("MEMVEIL_OLLAMA", "") if ollama is None else ollama):
             chosen.append(llm)

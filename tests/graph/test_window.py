@@ -12,7 +12,7 @@ from support import Agent, Scripted, calling, config
 def long_thread(turns=40):
     messages = [HumanMessage("Plan the move to the new studio."), AIMessage("Gladly.")]
     messages += [
-        HumanMessage("Never book movers on a Sunday. The spare key is under the blue pot."),
+        HumanMessage("Never suggest a Sunday for anything. The spare key is under the blue pot."),
         AIMessage("Noted."),
     ]
     for n in range(turns):
@@ -29,7 +29,7 @@ def test_the_window_keeps_the_goal_a_marked_summary_and_the_recent_turns(open_me
     system, goal, summary, *recent = agent.prompt
     assert (system.text, goal.text, recent[-1].text) == ("Be kind.", "Plan the move to the new studio.", "And now?")
     assert summary.text.startswith("<summary>")
-    assert "user: Never book movers on a Sunday" in summary.text
+    assert "user: Never suggest a Sunday for anything" in summary.text
     assert recent[0].type == "human"
     assert sum(tokens(message.text) for message in agent.prompt[1:]) <= 400
 

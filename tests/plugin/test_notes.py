@@ -199,7 +199,7 @@ def test_a_forgotten_fact_takes_only_notes_with_its_whole_words(alice):
 @pytest.mark.parametrize(("way", "is_shown"), [("keep", True), ("drop", False), ("ask", False)])
 def test_a_correction_does_not_carry_a_sensitive_sentence_in(open_memory, way, is_shown):
     alice = open_memory(sensitive=way).user("alice")
-    for text in ["I owe 40k on my cards. I work as a welder at the shipyard in Gdansk.", "sorry, I meant Gdynia"]:
+    for text in ["I owe 40k on my cards. I work as a welder at the shipyard on Mondays.", "sorry, I meant Tuesdays"]:
         alice.record([text], thread="t")
     assert ("40k" in alice.explain("Hello").text) == is_shown
 

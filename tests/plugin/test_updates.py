@@ -160,3 +160,23 @@ def test_every_rule_returns_after_a_temporary_one_that_overrode_two(alice, clock
     alice.record([*rules, "This week, give me long answers in German"])
     clock.advance(days=10)
     assert facts(alice) == rules
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("Always use metric units", "以后都用英制单位"),
+        ("I prefer tea over coffee", "I prefer coffee over tea"),
+        ("I'm allergic to peanuts", "I'm no longer allergic to peanuts"),
+        ("I'm on the payments team", "I transferred to the search team"),
+        ("My fav drink is cider", "These days my go-to drink is ginger beer"),
+        ("I really enjoy running", "I can't stand running these days"),
+        ("Ich wohne in Kassel", "Wir sind letzte Woche nach Bremen gezogen"),
+    ],
+)
+def test_however_sure_the_judge_is_the_old_is_never_shown_without_the_new(alice, old, new):
+    alice.record([old])
+    assert old in alice.explain("Hello").text
+    alice.record([new])
+    block = alice.explain("Hello").text
+    assert old not in block or block.find(old) < block.find(new)

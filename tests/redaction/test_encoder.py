@@ -11,10 +11,13 @@ from huggingface_hub import hf_hub_download
 from memveil import DetectorError, Redactor
 from memveil._models.encoders import Reranker, SentenceModel
 from memveil._understanding.learned import networks
+from memveil_redaction._detectors.entities import Entities
+from memveil_redaction._detectors.tagger.network import TaggerNetwork
 from memveil_redaction._detectors.token_classifier import TokenClassifier
-from memveil_redaction._runtime import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL, fetch
+from memveil_redaction._runtime import RERANKING_MODEL, SENTENCE_MODEL, fetch
 from support import ROOT, in_new_process
 
+ENTITY_MODEL = "dslim/distilbert-NER"
 REFERENCE = json.loads(Path(__file__).with_name("reference_scores.json").read_text())
 
 
@@ -45,13 +48,13 @@ def test_a_folder_stands_in_for_the_hub(tmp_path, monkeypatch):
     for name in ["config.json", "vocab.txt", "tokenizer_config.json", "model.safetensors"]:
         shutil.copy(hf_hub_download(ENTITY_MODEL, name, revision=fetch._PINNED[ENTITY_MODEL]), tmp_path / name)
     monkeypatch.setenv("MEMVEIL_MODELS", str(tmp_path / "prepared"))
-    assert Redactor(entity_model=tmp_path).redact("Then Ingrid Halvorsen left.").text == "Then [PERSON_1] left."
+    assert [(span.start, span.end) for span in Entities(tmp_path).find("Then Ingrid Halvorsen left.")] == [(5, 21)]
 
 
-def test_another_model_from_the_hub_with_no_tokenizer_file(tmp_path, monkeypatch):
-    monkeypatch.setenv("MEMVEIL_MODELS", str(tmp_path))
-    redactor = Redactor(entity_model="dslim/bert-base-NER")
-    assert redactor.redact("Then Ingrid Halvorsen left Oslo.").text == "Then [PERSON_1] left Oslo."
+def test_another_model_from_the_hub_with_no_tokenizer_file_runs_beside_the_tagger():
+    text, model = "Then Ingrid Halvorsen left Oslo. 山田花子さんも。", "dslim/bert-base-NER"
+    assert [text[span.start : span.end] for span in Entities(model).find(text)] == ["Ingrid Halvorsen"]
+    assert Redactor(entity_model=model).redact(text).text == "Then [PERSON_1] left Oslo. [PERSON_2]さんも。"
 
 
 def test_a_model_that_cannot_be_loaded_names_the_remedy(tmp_path, open_memory):
@@ -81,16 +84,21 @@ def test_a_model_uses_no_more_threads_than_the_process_may_have_cores():
 import os
 os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 os.cpu_count = lambda: 64
-from memveil_redaction._runtime import ENTITY_MODEL
-from memveil_redaction._detectors.token_classifier import TokenClassifier
-print(TokenClassifier.load(ENTITY_MODEL)._session.get_session_options().intra_op_num_threads)
+from memveil_redaction._runtime import SENTENCE_MODEL
+from memveil_redaction._detectors.tagger.network import TaggerNetwork
+print(TaggerNetwork.load(SENTENCE_MODEL)._session.get_session_options().intra_op_num_threads)
 """
     assert in_new_process(code).strip() == "1"
 
 
 def test_the_merged_adapters_agree_with_torch():
     reference = json.loads((ROOT / "training/reference.json").read_text())
-    for name, network in [("reader", networks.reader_network()), ("judge", networks.judge_network())]:
+    tagger = TaggerNetwork.load(SENTENCE_MODEL)
+    for name, network in [
+        ("reader", networks.reader_network()),
+        ("tagger", tagger),
+        ("judge", networks.judge_network()),
+    ]:
         ours, theirs = network._run(ids=reference["ids"]).mean(0), np.array(reference[name])
         assert ours @ theirs / np.linalg.norm(ours) / np.linalg.norm(theirs) > 0.98
     assert ours @ np.array(reference["reader"]) / np.linalg.norm(ours) / np.linalg.norm(reference["reader"]) < 0.9

@@ -79,7 +79,7 @@ def test_any_presidio_recognizer_and_each_span_names_its_detector():
     )
     assert [(span.type, span.detector) for span in spans] == [
         ("MAC_ADDRESS", "presidio:MacAddressRecognizer"),
-        ("PERSON", "entities"),
+        ("PERSON", "tagger"),
         ("EMAIL", "emails"),
     ]
 

@@ -13,7 +13,7 @@ from typer.core import TyperGroup
 from memveil._cli import doctor, inspection, operations, requests
 from memveil._cli.output import say
 from memveil_redaction import MemveilError
-from memveil_redaction._interface.redacting import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
+from memveil_redaction._interface.redacting import RERANKING_MODEL, SENTENCE_MODEL
 
 
 class _Commands(TyperGroup):
@@ -60,16 +60,19 @@ def demo(
 @app.command()
 def models(
     to: Annotated[Path | None, typer.Option(help="A folder to fill, for MEMVEIL_MODELS on another machine.")] = None,
-    entity_model: Annotated[str, typer.Option(help="A name on the Hugging Face hub, or a folder.")] = ENTITY_MODEL,
+    entity_model: Annotated[
+        str | None, typer.Option(help="Also this one: a name on the Hugging Face hub, or a folder.")
+    ] = None,
     reranker: Annotated[bool, typer.Option("--reranker", help="Also the model of Memory(reranker=True).")] = False,
 ) -> None:
     """Download and prepare the embedded models now, so that nothing needs the network later."""
     from memveil._understanding.selection import prepare_adapters
-    from memveil_redaction._interface.models import prepare
+    from memveil_redaction._interface.models import TaggerNetwork, prepare
 
-    for model in [entity_model, SENTENCE_MODEL, *[RERANKING_MODEL] * reranker]:
+    for model in filter(None, [SENTENCE_MODEL, entity_model, *[RERANKING_MODEL] * reranker]):
         print(f"{model} is ready in {prepare(model, to)}")
-    prepare_adapters(prepare(SENTENCE_MODEL, to))
+    prepare_adapters(folder := prepare(SENTENCE_MODEL, to))
+    TaggerNetwork(folder)
 
 
 _PANELS: dict[str, dict[str, Callable[..., None]]] = {

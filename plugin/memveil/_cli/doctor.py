@@ -3,7 +3,7 @@
 import os
 import shlex
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -15,7 +15,7 @@ from memveil import Memory, MemveilError, Ollama
 from memveil._cli.opening import App, Json, Keystore, Ledger, Store, open_memory
 from memveil._cli.output import as_json_text, inert
 from memveil._cli.store_command import FOUND
-from memveil_redaction._interface.redacting import ENTITY_MODEL, SENTENCE_MODEL
+from memveil_redaction._interface.redacting import SENTENCE_MODEL
 
 
 class _Finding(NamedTuple):
@@ -105,21 +105,17 @@ def _jobs(memory: Memory, retry: bool) -> _Finding:
 
 def _models() -> Iterator[_Finding]:
     from memveil._models.encoders import SentenceModel
-    from memveil_redaction._interface.models import TokenClassifier, is_prepared, models_folder
+    from memveil_redaction._interface.models import TaggerNetwork, is_prepared, models_folder
 
-    loaders: dict[str, Callable[[str], object]] = {
-        ENTITY_MODEL: TokenClassifier.load,
-        SENTENCE_MODEL: SentenceModel.load,
-    }
-    for model, load in loaders.items():
-        if not is_prepared(model):
-            yield _Finding("models", False, f"{model} is not in {models_folder()}. Run `memveil models`.")
-            continue
-        try:
-            load(model)
-            yield _Finding("models", True, f"{model} loads.")
-        except MemveilError as error:
-            yield _Finding("models", False, str(error))
+    if not is_prepared(SENTENCE_MODEL):
+        yield _Finding("models", False, f"{SENTENCE_MODEL} is not in {models_folder()}. Run `memveil models`.")
+        return
+    try:
+        SentenceModel.load(SENTENCE_MODEL)
+        TaggerNetwork.load(SENTENCE_MODEL)
+        yield _Finding("models", True, f"{SENTENCE_MODEL} loads.")
+    except MemveilError as error:
+        yield _Finding("models", False, str(error))
 
 
 def _ollama(memory: Memory | None) -> Iterator[_Finding]:

@@ -28,10 +28,6 @@ class TokenClassifier(Model):
         self._tokenizer.no_padding()
         self._first, self._last = self._tokenizer.encode("").ids
 
-    def knows(self, word: str) -> bool:
-        """Whether the word, in this case, is common enough to be one token."""
-        return any(self._tokenizer.token_to_id(prefix + word) is not None for prefix in ("", "▁", "Ġ"))
-
     def tag(self, text: str) -> tuple[list[tuple[int, int]], NDArray[Any]]:
         """Return each token's offsets, and its probability for each label."""
         encoding = self._tokenizer.encode(text, add_special_tokens=False)

@@ -8,7 +8,7 @@ from memveil_redaction._packed import Layout, Unwalkable, fields_in
 from memveil_redaction._placeholder_map import PlaceholderMap
 from memveil_redaction._redacted import LOOK_ALIKE, Placeholder
 from memveil_redaction._redactor import as_ollama, engine_of
-from memveil_redaction._runtime import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
+from memveil_redaction._runtime import RERANKING_MODEL, SENTENCE_MODEL
 from memveil_redaction._runtime.forking import around_forks
 from memveil_redaction._runtime.ollama import is_loopback
 from memveil_redaction._scrubber import Scrubbed, Scrubber
@@ -16,7 +16,6 @@ from memveil_redaction._span import merge
 
 __all__ = [
     "DEFAULTS",
-    "ENTITY_MODEL",
     "LOOK_ALIKE",
     "MODELS",
     "MOST_CHARACTERS",

@@ -15,10 +15,10 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from memveil_redaction._errors import DetectorError
-from memveil_redaction._runtime import ENTITY_MODEL, RERANKING_MODEL, SENTENCE_MODEL
+from memveil_redaction._runtime import RERANKING_MODEL, SENTENCE_MODEL
 
 _PINNED = {
-    ENTITY_MODEL: "dfa2838a127384aabb82ed7719e16dab84c42a2a",
+    "dslim/distilbert-NER": "dfa2838a127384aabb82ed7719e16dab84c42a2a",
     "dslim/bert-base-NER": "d1a3e8f13f8c3566299d95fcfc9a8d2382a9affc",
     SENTENCE_MODEL: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
     RERANKING_MODEL: "233902d25c440f23af6f7d6e94d2946bac0bee0a",

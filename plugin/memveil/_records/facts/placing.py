@@ -41,9 +41,14 @@ class Placing:
         else:
             notes = {each.says: each for each in self._notes if _may_meet(each, new) and each.id != new.id}.values()
             verdicts = self._verdicts(new, sorted([*shown, *notes], key=_order)) if is_judged else {}
+        may_join = not (new.is_a_note and self._has_its_fact(new))
         # What it confirms comes before what it replaces.
         sure = sorted(
-            (other for other, relation in verdicts.items() if other in shown and _joins(new, other, relation)),
+            (
+                other
+                for other, relation in verdicts.items()
+                if other in shown and may_join and _joins(new, other, relation)
+            ),
             key=lambda other: verdicts[other] is not Relation.SAME,
         )
         if new.is_temporary:  # two facts that it joined would stay one after its time
@@ -63,6 +68,11 @@ class Placing:
         else:
             self._facts[new.id] = FactHistory(new.id, [new])
             self.counts["added"] += 1
+
+    def _has_its_fact(self, note: Statement) -> bool:
+        """Whether a statement of its own message is in it, and speaks for it."""
+        entry, statements = note.record.header.sources[:1], (e for f in self._facts.values() for e in f.statements[-1:])
+        return any(each.record.header.sources[:1] == entry and each.words in note.words for each in statements)
 
     def _facts_for(self, new: Statement) -> dict[Statement, str]:
         """The wording of each fact that it may be about, with the fact's id."""

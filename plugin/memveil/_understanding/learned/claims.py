@@ -19,6 +19,7 @@ from memveil_retention._interface.records import Traits
 
 _MAY_BE_SENSITIVE = 0.2  # a missed tag keeps what the app chose to drop
 _SURE_ENOUGH_TO_KEEP = 0.7  # a wrong one vaults a value that nobody asked us to keep
+_MAY_BE_A_CONTACT = 0.1  # the app has asked for these, and the sentence is kept anyway
 _CONTACTS = ("PERSON", "PHONE", "EMAIL", "ADDRESS")
 
 
@@ -32,7 +33,7 @@ def claim_of(text: Redacted, reading: Reading, words: Stretch, at: datetime, *, 
     until = None
     if period and kind == "event" and not has_happened:
         until = period.end if period.end > at else None
-    elif flags["temporary"] > (0.1 if kind in BINDING else 0.4):
+    elif kind == "rule" or flags["temporary"] > (0.1 if kind in BINDING else 0.4):
         until = end_of_validity(plain, at)
     traits = Traits(
         meaning=meaning_of(text.text),
@@ -49,8 +50,9 @@ def claim_of(text: Redacted, reading: Reading, words: Stretch, at: datetime, *, 
         tells_of_an_end=flags["ends"] > 0.5,
     )
     values = [] if asks_not_to_keep(text.text) else text.placeholders
-    contacts = frozenset(each for each in values if each.type in _CONTACTS and flags["contact"] > 0.5)
-    keep = frozenset(values) if kinds["rule"] > _SURE_ENOUGH_TO_KEEP and not is_a_note else _names(values, flags)
+    is_introduced = max(flags["contact"], flags["other"] / 3) > max(_MAY_BE_A_CONTACT, flags["idol"], flags["leans"])
+    contacts = frozenset(each for each in values if each.type in _CONTACTS and is_introduced)
+    keep = frozenset(values) if kinds["rule"] > _SURE_ENOUGH_TO_KEEP and not is_a_note else _names(values, kind, flags)
     return Claim(text=text, kind=kind, traits=traits, is_a_note=is_a_note, until=until, keep=keep, contacts=contacts)
 
 
@@ -69,9 +71,10 @@ def vectors_of(traits: list[Traits]) -> Column:
     return unit(np.frombuffer(b"".join(row.ljust(width, b"\0") for row in rows), np.int8).reshape(-1, width))
 
 
-def _names(values: list[Placeholder], flags: Mapping[str, float]) -> frozenset[Placeholder]:
+def _names(values: list[Placeholder], kind: str, flags: Mapping[str, float]) -> frozenset[Placeholder]:
     """The user's own, or those of the artists whom they like. The fact is nothing without them."""
     names = [each for each in values if each.type == "PERSON"]
     if flags["contact"] > max(flags["idol"], flags["name"]):
         return frozenset()
-    return frozenset(names if flags["idol"] > _SURE_ENOUGH_TO_KEEP else names[: flags["name"] > _SURE_ENOUGH_TO_KEEP])
+    is_an_idol = flags["idol"] > (_SURE_ENOUGH_TO_KEEP if kind != "preference" else max(0.2, 3 * flags["other"]))
+    return frozenset(names if is_an_idol else names[: flags["name"] > _SURE_ENOUGH_TO_KEEP])

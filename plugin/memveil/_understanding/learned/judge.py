@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from memveil._text.words import bare, values_in
+from memveil._text.words import bare, is_negated, values_in
 from memveil._understanding.learned.claims import vectors_of
 from memveil._understanding.learned.labels import RELATIONS
 from memveil._understanding.learned.reading import softmax
@@ -17,6 +17,7 @@ SURE_OF_A_TOLD_CHANGE = 0.4  # where the reader too finds that the later tells o
 ENOUGH_FOR_A_LINK = 0.08
 _SURE_ABOUT_SAFETY = 0.9
 _IN_A_TURN, _IN_THE_BACKGROUND = 3, 8  # candidates
+_REACHED_AT = {"ADDRESS", "EMAIL", "PHONE"}
 _NEAR_ENOUGH = 0.3
 _FOR_THE_TOPIC, _FOR_A_WORD, _FOR_BEING_NEXT = 0.6, 0.1, 0.3
 
@@ -42,20 +43,27 @@ class LearnedJudge:
             return Relation.SAME
         odds = odds_of(earlier.text, later.words)
         changes = odds["replaces"] + odds["ends"]
+        if later.traits.tells_of_a_change and earlier.traits.days and later.traits.days:
+            changes += odds["updates"]  # an event that was moved
         if not _may_replace(earlier, later):
             changes = 0
         is_a_twin = self._is_thorough and odds["same"] > 0.1 and _only_adds(earlier.text, later.text)
         least = _SURE_ABOUT_SAFETY if earlier.traits.is_safety and not is_a_twin else SURE_OF_THE_SAME
         if odds["same"] + odds["updates"] * is_a_twin >= least and may_be_the_same(earlier, later):
             return Relation.SAME
-        if later.record.content.attributes.until and later.record.content.kind == earlier.record.content.kind == "rule":
-            changes += odds["updates"]  # it holds for a time, and then the earlier returns
-        sure = SURE_OF_A_TOLD_CHANGE if later.traits.tells_of_a_change else SURE_OF_A_CHANGE
+        kinds = {each.record.content.kind for each in (earlier, later)}
+        if is_for_a_time := bool(later.record.content.attributes.until) and kinds == {"rule"}:
+            changes += odds["updates"]  # the earlier returns after it, so a mistake costs little
+        sure = SURE_OF_A_TOLD_CHANGE if later.traits.tells_of_a_change or is_for_a_time else SURE_OF_A_CHANGE
         if changes >= (_SURE_ABOUT_SAFETY if earlier.traits.is_safety else sure):
             return Relation.ENDS if odds["ends"] > odds["replaces"] else Relation.REPLACES
         corrects = later.traits.leans and later.traits.tells_of_a_change and _follows(earlier, later)
         may_update = odds["replaces"] + odds["ends"] + odds["updates"] >= ENOUGH_FOR_A_LINK
-        return Relation.MAY_UPDATE if may_update or corrects else Relation.UNRELATED
+        return (
+            Relation.MAY_UPDATE
+            if may_update or corrects or _gives_a_new_contact(earlier, later)
+            else Relation.UNRELATED
+        )
 
 
 def odds_of(earlier: str, later: str) -> dict[str, float]:
@@ -80,9 +88,18 @@ def _may_replace(earlier: Stated, later: Stated) -> bool:
         return False
     if old.has_happened and new.has_happened and not new.tells_of_a_change:
         return False
+    first, second = values_in(earlier.text), values_in(later.text)
+    if first and second and first.isdisjoint(second) and is_negated(later.text) > is_negated(earlier.text):
+        return new.tells_of_a_change and not new.tells_of_an_end  # "don't call me Sam" leaves "call me Alex"
     if old.is_safety and not _may_retire_safety(earlier, later):
         return False
     return new.leans or new.tells_of_a_change or old.is_of_another == new.is_of_another
+
+
+def _gives_a_new_contact(earlier: Stated, later: Stated) -> bool:
+    """The user's new address may bear on any rule that has an old one, though they share no word."""
+    old, new = ({each.type for each in its.record.content.text.placeholders} for its in (earlier, later))
+    return later.traits.tells_of_a_change and not later.traits.is_of_another and bool(old & new & _REACHED_AT)
 
 
 def _may_retire_safety(earlier: Stated, later: Stated) -> bool:

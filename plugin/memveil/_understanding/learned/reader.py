@@ -12,7 +12,7 @@ from memveil._text.sentences import sentences
 from memveil._text.words import is_in_the_first_person
 from memveil._understanding.learned.claims import claim_of, meaning_of, tags_among
 from memveil._understanding.learned.reading import FACT, LONGEST, NOTE, Reading, Stretch, read
-from memveil._understanding.learned.spans import is_a_fact, not_meant, notes_in, statements_in, trimmed
+from memveil._understanding.learned.spans import corrects, is_a_fact, not_meant, notes_in, statements_in, trimmed
 from memveil._understanding.protocols import BINDING, Before, Claim, Exchange, Finding, Gist, Redact, Stated
 from memveil._understanding.requests import erasing, keeping
 from memveil._understanding.requests.own_words import own_words
@@ -39,6 +39,8 @@ class LearnedReader:
         # What has a date or ends something leaves the facts in time, and can then be recalled as a note.
         lasting = [words for words, fact in facts.items() if not _is_noted_too(fact)]
         notes = [_note(message, reading, *each, before, at) for each in notes_in(reading, lasting)]
+        if said and not facts and corrects(reading):
+            notes = [_note(message, reading, reading.whole, reading.whole, before, at, leans=True)]
         stated = [*facts.values()]
         found = [
             *(each for each, following in zip_longest(stated, stated[1:]) if not _only_announces(each, following)),
@@ -70,7 +72,8 @@ class LearnedReader:
         topics, each = reading.message_topics(), [*map(reading.message_flags, reading.sentences() or [reading.whole])]
         flags = {name: max(of_one[name] for of_one in each) for name in each[0]}
         is_broad, asks_for_a_reply = (topics.get(name, 0) > 0.4 for name in ("overview", "reply"))
-        return Gist(topics, tags_among(flags), is_broad, asks_for_a_reply, flags["change"] > 0.5)
+        tags = (tag for its in (flags, *map(reading.flags, statements_in(reading))) for tag in tags_among(its))
+        return Gist(topics, tuple(dict.fromkeys(tags)), is_broad, asks_for_a_reply, flags["change"] > 0.5)
 
     def stated_parts(self, message: Redacted) -> str:
         text, reading = own_words(message.text[:LONGEST]), read(message.text)
@@ -142,18 +145,29 @@ def _subject_left_out(message: Redacted, earlier: tuple[int, int], start: int, c
 def _only_announces(fact: Claim, following: Claim | None) -> bool:
     """As "I've moved" does before the new address."""
     is_bare = fact.traits.tells_of_a_change and fact.traits.fullness <= 1 and not fact.text.placeholders
-    return bool(following and is_bare and not fact.traits.tells_of_an_end and following.text.placeholders)
+    is_the_news = following and (following.text.placeholders or following.traits.tells_of_a_change)
+    return bool(is_bare and not fact.traits.tells_of_an_end and is_the_news)
 
 
 def _is_noted_too(fact: Claim) -> bool:
     return fact.traits.tells_of_an_end or bool(fact.until and fact.kind == "event")
 
 
-def _note(message: Redacted, reading: Reading, whole: Stretch, words: Stretch, before: Before, at: datetime) -> Claim:
+def _note(
+    message: Redacted,
+    reading: Reading,
+    whole: Stretch,
+    words: Stretch,
+    before: Before,
+    at: datetime,
+    *,
+    leans: bool = False,
+) -> Claim:
     """One that leans on the turn before takes in the question that it answers, or else the user's last words."""
     quote = message.slice(*reading.place(whole))
     claim = claim_of(quote, reading, words, at, is_a_note=True)
-    answers = bool(before.assistant and before.assistant.text.text.rstrip().endswith(("?", "？")))
+    claim = replace(claim, traits=replace(claim.traits, leans=True, tells_of_a_change=True)) if leans else claim
+    answers = not leans and bool(before.assistant and before.assistant.text.text.rstrip().endswith(("?", "？")))
     if not claim.traits.leans or not (source := before.assistant if answers else before.user):
         return claim
     text = source.text.text
@@ -167,5 +181,6 @@ def _note(message: Redacted, reading: Reading, whole: Stretch, words: Stretch, b
     traits = replace(
         claim.traits, meaning=meaning_of(both.text), tags=tuple(dict.fromkeys([*claim.traits.tags, *tags]))
     )
-    is_confirmed = answers and erasing.is_assent(message.text)  # a guess that the user confirms is their word
+    # A guess that the user confirms is their word. "Yes" to an offer or a choice states little, and stays a note.
+    is_confirmed = answers and erasing.is_assent(message.text) and claim.kind not in ("preference", "rule")
     return replace(claim, text=both, quote=quote, traits=traits, borrows_from=(source.id,), is_a_note=not is_confirmed)

@@ -67,6 +67,12 @@ def notes_in(reading: Reading, facts: Sequence[Stretch]) -> Iterator[tuple[Stret
     yield from notes
 
 
+def corrects(reading: Reading) -> bool:
+    """Whether a short message may correct the one before it. It is then kept whole, since its value may be anywhere."""
+    leans, change = reading.flags(reading.whole)["leans"], reading.message_flags(reading.whole)["change"]
+    return len(reading.text) <= _LONGEST_NOTE // 2 and change > 0.5 and leans > (0.1 if change > 0.9 else 0.3)
+
+
 def _needs(
     reading: Reading, before: Stretch, sentence: Stretch, flags: Mapping[str, float], facts: Sequence[Stretch]
 ) -> bool:

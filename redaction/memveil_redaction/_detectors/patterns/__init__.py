@@ -19,6 +19,7 @@ from memveil_redaction._detectors.patterns.passwords import Passwords
 from memveil_redaction._detectors.patterns.plates import Plates
 from memveil_redaction._span import Detector
 
+NAME_RULES: tuple[Detector, ...] = (IntroducedNames(), ChineseNames())  # they only guess
 PATTERNS: tuple[Detector, ...] = (
     Keys(),
     Passwords(),
@@ -35,6 +36,5 @@ PATTERNS: tuple[Detector, ...] = (
     HomeFolders(),
     StreetAddresses(),
     ChineseAddresses(),
-    IntroducedNames(),
-    ChineseNames(),
+    *NAME_RULES,
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from memveil_redaction._detectors.not_people import is_person
+from memveil_redaction._detectors.patterns.not_people import is_person
 from memveil_redaction._languages.lexicon import LEXICON, WORD
 from memveil_redaction._span import Span
 

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memveil_redaction._detectors.tagger import WEIGHTS
-from memveil_redaction._detectors.tagger.tokens import END, LABELS, START, WINDOW, tokens_of
+from memveil_redaction._detectors.tagger.tokens import END, LABELS, START, tokens_of
 from memveil_redaction._runtime.onnx_model import Adapted
 from memveil_redaction._runtime.pieces import pieces_in
 
-_MARGIN = 6  # tokens at a window's edge that are context only, and are labelled by its neighbour
-_WINDOWS_AT_ONCE = 4
+_WINDOW = 62  # tokens. In longer ones it finds less.
+_MARGIN = 5  # tokens at a window's edge that are context only, and are labelled by its neighbour
+_WINDOWS_AT_ONCE = 8
 
 
 class TaggerNetwork(Adapted):
@@ -36,8 +37,8 @@ class TaggerNetwork(Adapted):
 
     def _scores(self, ids: Sequence[int], has_letters: Sequence[bool]) -> Iterator[NDArray[Any]]:
         """The windows are of one length, so that several run as one batch. One with no letter is passed over."""
-        size, done = min(len(ids), WINDOW), 0
-        starts = [*range(0, len(ids) - size, WINDOW - 2 * _MARGIN), len(ids) - size]
+        size, done = min(len(ids), _WINDOW), 0
+        starts = [*range(0, len(ids) - size, _WINDOW - 2 * _MARGIN), len(ids) - size]
         for batch in (starts[at : at + _WINDOWS_AT_ONCE] for at in range(0, len(starts), _WINDOWS_AT_ONCE)):
             if any(has_letters[batch[0] : batch[-1] + size]):
                 scores = self._dense(self._run_all([[START, *ids[at : at + size], END] for at in batch])[:, 1:-1])

@@ -7,7 +7,6 @@ from sentencepiece import SentencePieceProcessor
 
 START, END = 0, 2
 LABELS = ("", "PERSON", "ADDRESS")
-WINDOW = 126  # tokens
 _UNKNOWN = 3
 # Links, e-mail addresses and keys take many tokens, and are for the patterns to find.
 _MACHINE_TEXT = re.compile(r"https?://[!-~]+|(?<![\w.+-])[\w.+-]{1,64}+@[\w-]+\.[\w.-]+|[\w+/=-]{40,}", re.ASCII)

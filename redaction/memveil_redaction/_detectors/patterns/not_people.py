@@ -1,4 +1,4 @@
-"""Drugs, dishes, products and methods that a model or a cue takes for a person."""
+"""Drugs, dishes, products and methods that a cue takes for a person."""
 
 import re
 
