@@ -72,8 +72,8 @@ class Finder:
     def _shown_to(self, detector: Detector, text: str, found: Sequence[Span]) -> str:
         """A model need not read what is found already, and might run a name or an address into it."""
         if isinstance(detector, Tagger):
-            return _blank(text, self.merge(each for each in found if each.type in ("SECRET", "EMAIL")), "@", " ")
-        return _blank(text, self.merge(found), "_", "_") if isinstance(detector, Ollama) else text
+            return _blank(text, self.merge(each for each in found if each.type in ("SECRET", "EMAIL")), "0")
+        return _blank(text, self.merge(found), "_") if isinstance(detector, Ollama) else text
 
     def _recall(self, detector: Detector, text: str) -> list[Span]:
         if self.memo is None or not isinstance(detector, Tagger | Entities | Ollama):
@@ -127,10 +127,10 @@ def _run(detector: Detector, text: str) -> list[Span]:
     raise DetectorError(f"The detector {detector.name} failed ({failure}). Nothing was written. Fix or remove it.")
 
 
-def _blank(text: str, spans: Sequence[Span], first: str, rest: str) -> str:
+def _blank(text: str, spans: Sequence[Span], mark: str) -> str:
     pieces, at = [], 0
     for span in spans:
-        pieces += [text[at : span.start], first.ljust(span.end - span.start, rest)]
+        pieces += [text[at : span.start], mark * (span.end - span.start)]
         at = span.end
     return "".join([*pieces, text[at:]])
 

@@ -11,7 +11,9 @@ from memveil._understanding.learned.reading import FACT, NOT_MEANT, Reading, Str
 
 # `training/thresholds.py` shows what these take and leave, on a writer whose work was not trained on.
 SURE_OF_A_FACT = 0.45
-ENOUGH_FOR_A_NOTE = 0.2
+ENOUGH_FOR_A_NOTE = 0.09
+_ENOUGH_BESIDE_ANOTHER = 0.01  # who tells one thing of themselves often tells two
+_ENOUGH_WITH_A_PLACEHOLDER = 0.35  # any errand that names someone looks a little like a note
 _SURE_OF_A_FACT_OF_SAFETY = 0.3  # it would be missed most
 _SURE_OF_A_PIECE = 0.8
 _ENOUGH_FOR_A_NOTE_THAT_LEANS = 0.5
@@ -52,10 +54,14 @@ def notes_in(reading: Reading, facts: Sequence[Stretch]) -> Iterator[tuple[Stret
     for each in facts:
         kept[max(each.first - 1, 0) : each.stop + 1] = 0
     sentences, notes = [*_short_sentences(reading)], list[tuple[Stretch, Stretch]]()
-    for before, sentence in zip([None, *sentences], sentences, strict=False):
-        strength, words = _strongest(kept, sentence)
-        flags = reading.flags(words)
-        if strength < (_ENOUGH_FOR_A_NOTE_THAT_LEANS if flags["leans"] > 0.5 else ENOUGH_FOR_A_NOTE):
+    found = [(each, *_strongest(kept, each)) for each in sentences]
+    is_telling = bool(facts) or any(strength > 0.5 for _, strength, _ in found)
+    for before, (sentence, strength, words) in zip([None, *sentences], found, strict=False):
+        flags, text = reading.flags(words), reading.text[slice(*reading.place(sentence))]
+        least = _ENOUGH_WITH_A_PLACEHOLDER if "[" in text else ENOUGH_FOR_A_NOTE
+        if is_telling and text[-1] not in "?？" and not any(sentence.first <= e.first < sentence.stop for e in facts):
+            least = _ENOUGH_BESIDE_ANOTHER
+        if strength < (_ENOUGH_FOR_A_NOTE_THAT_LEANS if flags["leans"] > 0.5 else least):
             continue
         joined = Stretch(notes[-1][0].first, sentence.stop) if notes and notes[-1][0].stop == sentence.first else None
         if joined and _length(reading, joined) <= _LONGEST_NOTE:

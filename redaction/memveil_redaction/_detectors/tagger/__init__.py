@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,8 +43,12 @@ class Tagger:
         if any(map(str.isalpha, text)):
             _, person, address = TaggerNetwork.load(SENTENCE_MODEL).odds(text).T
             yield from _addresses(text, address)
+            guesses = sorted((guess for rule in self.overrules for guess in rule.find(text)), key=lambda s: s.start)
+            for first, second in pairwise(guesses):  # the word between two names is no part of them
+                if second.start - first.end == 1 and text[first.end].isalpha():
+                    person[first.end] = 0
             yield from _names(text, person)
-            for guess in (guess for rule in self.overrules for guess in rule.find(text)):
+            for guess in guesses:
                 yield from _as_far_as_likely(text, guess, person[guess.start : guess.end].tolist())
 
 
