@@ -1,4 +1,7 @@
-"""Evidence among the first hits with each part on and off: python benchmarks/recall_locomo.py DATA [locomo|realtalk]"""
+"""Evidence among the first hits: python benchmarks/recall_locomo.py DATA locomo|realtalk [--parts]
+
+With --parts, each part of the search is also turned off or on.
+"""
 
 import json
 import runpy
@@ -12,10 +15,8 @@ from unittest.mock import patch
 import numpy as np
 from langgraph.store.memory import InMemoryStore
 
-from memveil import Redactor
 from memveil._models.encoders import SentenceModel
 from memveil._recall import corpus, query, search
-from memveil_redaction._actions import DEFAULTS
 from memveil_redaction._runtime import RERANKING_MODEL, SENTENCE_MODEL
 from scratch import scratch_memory
 
@@ -57,19 +58,22 @@ def show(name, found):
     print(f"| {name} | {figures['at5']:.3f} | {figures['at10']:.3f} | {figures['at10 multi-hop']:.3f} |", flush=True)
 
 
-print("| search | first 5 | first 10 | multi-hop, first 10 |\n|---|---|---|---|")
-show("LangGraph's InMemoryStore", [*map(in_langgraphs_store, GOLD)])
-with scratch_memory() as memory:
-    ids = fill(memory)
-    measure("the default", memory, ids)
+def each_part(memory, ids):
     measure("without meaning", memory, ids, embedding=None)
     no_keywords = patch.object(corpus.Corpus, "by_keyword", lambda _, groups, view: np.zeros(len(view.visible)))
     measure("without keywords", memory, ids, no_keywords)
     measure("without neighbours", memory, ids, patch.object(corpus, "_WEIGHTS", (0, 0, 0, 0)))
     measure("without dates", memory, ids, patch.object(query, "period_in", lambda *_: None))
     measure("without speakers", memory, ids, patch.object(search, "_FOR_THE_SPEAKER", 1))
+    measure("without the reader", memory, ids, patch.object(search, "_FOR_TELLING", 1))
     measure("with links", memory, ids, links=True)
     measure("with the reranker", memory, ids, reranker=RERANKING_MODEL)
-everything = dict.fromkeys(DEFAULTS, "keep")
-with scratch_memory(redactor=Redactor(entity_model=None, actions=everything)) as memory:
-    measure("without redaction", memory, fill(memory))
+
+
+print("| search | first 5 | first 10 | multi-hop, first 10 |\n|---|---|---|---|")
+show("LangGraph's InMemoryStore", [*map(in_langgraphs_store, GOLD)])
+with scratch_memory() as memory:
+    ids = fill(memory)
+    measure("the default", memory, ids)
+    if "--parts" in sys.argv:
+        each_part(memory, ids)

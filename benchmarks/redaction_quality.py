@@ -15,7 +15,8 @@ from pathlib import Path
 
 from memveil import Redactor
 
-CHINESE = {"weibo", "zh_chat_dev", "zh_chat_test"}
+CHINESE = {"weibo", "names-zh", "addresses-zh", "zh_chat_dev", "zh_chat_test"}
+OTHER_LANGUAGES = {"ordinary", *(f"names-{code}" for code in ["de", "es", "fr", "ja", "ko", "ru"])}
 NOT_PRIVATE = {"DATE_TIME", "NRP", "URL", "ORGANIZATION", "LOCATION"}
 
 
@@ -100,6 +101,8 @@ def main():
     for name, rows in sets.items():
         language = "zh" if name.split()[0] in CHINESE else "en"
         for finder, find in finders.items():
+            if finder == "Presidio" and name in OTHER_LANGUAGES:
+                continue
             find("Warm up with Maria, 张伟, 10.0.0.8 and +44 20 7946 0958 1234.", language)
             began = time.perf_counter()
             predictions = [find(row["text"], language) for row in rows]

@@ -23,8 +23,8 @@ from memveil_retention._interface.records import Record
 LAYERS = ("journal", "fact", "note", "summary", "document")
 
 _K1 = 1.2
-_B = 0.5
-_WEIGHTS = (0.5, 0.3, 0.25, 0.15)  # of the entry before, the one after, the second before and the second after
+_B = 0.35
+_WEIGHTS = (0.4, 0.25, 0.2, 0.1)  # of the entry before, the one after, the second before and the second after
 _SPEAKER = re.compile(r"(\[PERSON_\d+\]|[^\W\d]{2,20})[:：]")
 _COLUMNS: dict[str, Any] = {
     "layer": np.int8,

@@ -13,18 +13,20 @@ from memveil._recall.corpus import LAYERS, Corpus
 from memveil._recall.links import SEEDS, linked
 from memveil._recall.query import Query
 from memveil._records.facts.history import FactHistory
-from memveil._records.facts.index import facts_by_statement
-from memveil._records.notes import readable_notes
+from memveil._records.facts.index import FactIndex, facts_by_statement
+from memveil._records.notes import NoteIndex, readable_notes
 from memveil._records.updates import updates_to
 from memveil._results import Hit
 from memveil_redaction import Redacted
 from memveil_retention._interface.records import STATED, Record, RecordCache
 
-_K = 60
+_K = 20
 _DEPTH = 100  # of each ranking
 _MOST_TERMS = 32
 _TOLD_AFTERWARDS = timedelta(days=7)  # what happened on a date is often told in the days after it
-_FOR_THE_SPEAKER = 1.3
+_FOR_THE_SPEAKER = 1.7
+_FULL, _FOR_LENGTH = 24, 0.2  # terms, and the power of an entry's share of them
+_FOR_TELLING = 1.35
 _FOR_A_LEVEL = 0.15
 _FOR_EVER = 1e12  # seconds
 _LEAST_SIMILARITY = 0.2
@@ -94,6 +96,12 @@ def search(
     fused = fuse(rankings)
     rows = np.fromiter(fused, np.intp)
     scores = np.fromiter(fused.values(), float) * np.where(_is_the_speaker(corpus, query, rows), _FOR_THE_SPEAKER, 1)
+    # In a real chat most messages are a few words that tell nothing, and they match by their neighbours.
+    lengths = np.where(
+        corpus.column("layer")[rows] == LAYERS.index("journal") + 1, corpus.column("length")[rows], _FULL
+    )
+    scores *= (np.clip(lengths, 1, _FULL) / _FULL) ** _FOR_LENGTH
+    scores *= np.where([_tells_something(cache, corpus.records[row]) for row in rows], _FOR_TELLING, 1)
 
     # "Noted." stands between matches, and has nothing of its own.
     is_filler = (corpus.column("length")[rows] < 2) & (corpus.column("role")[rows] == corpus.code("assistant"))
@@ -172,6 +180,13 @@ def _visible(
     visible &= (corpus.column("scope") == 0) | (corpus.column("scope") == corpus.code(scope))
     visible[[corpus.row_of[id_] for id_ in stated]] = True
     return visible, float(until)
+
+
+def _tells_something(cache: RecordCache, record: Record | None) -> bool:
+    """Of the entries, those in which the reader found a fact or a note."""
+    if not record or record.header.layer != "journal":
+        return True
+    return any(index.made_from.get(record.id) for index in (cache.index(FactIndex), cache.index(NoteIndex)))
 
 
 def _within(corpus: Corpus, start: datetime, end: datetime) -> Column:
