@@ -26,7 +26,7 @@ from memveil._graph.veil import Answer, Veil
 from memveil._results import MemoryBlock
 from memveil._services.forgetting.deletion import Deletion
 from memveil._services.stored_settings import as_noted
-from memveil._settings import Check, Handling, Retry, Settings, Throttle
+from memveil._settings import MESSAGE_EXCERPT_BYTES, Check, Handling, Retry, Settings, Throttle
 from memveil._team import Team
 from memveil._user import User
 from memveil_redaction import InputError, Ollama, Redactor
@@ -83,6 +83,8 @@ class Memory:
         ledger: The file that lists what was deleted, for `restore_backup`, if not in the user's state folder.
         notes: False to keep no notes. True to keep them as long as facts even where the journal is kept for less.
         keep_contacts: Whether a name, phone or address that the user introduces for someone is vaulted.
+        on_outage: "skip" lets the agent answer without memory while the store is down or its disk is full.
+        message_excerpt: How many bytes of a long message a turn journals. None is all of it, however slow.
     """
 
     def __init__(
@@ -115,10 +117,13 @@ class Memory:
         ledger: str | os.PathLike[str] | None = None,
         notes: bool | None = None,
         keep_contacts: bool = False,
+        on_outage: Literal["raise", "skip"] = "raise",
+        message_excerpt: int | None = MESSAGE_EXCERPT_BYTES,
     ) -> None:
         # SQLAlchemy and NumPy are slow to import.
         from memveil._graph.checkpoints.savers import Savers
         from memveil._graph.nodes import Nodes
+        from memveil._graph.outages import Outages
         from memveil._models.embedding import Embedding
         from memveil._models.llm import Llm
         from memveil._services.upgrading import upgrade
@@ -138,6 +143,8 @@ class Memory:
             keep_requested=keep_requested,
             keep_contacts=keep_contacts,
             notes=notes,
+            on_outage=on_outage,
+            message_excerpt=message_excerpt,
             throttle=Throttle() if throttle is None else throttle,
             sensitive=sensitive,
             window=window,
@@ -166,7 +173,8 @@ class Memory:
         self._runs = Runs(self._store)
         self._savers = Savers(self._store, self._settings, self._runs)
         self._conversation = Conversation(self._store, messages_key, self._runs, self._savers)
-        self._nodes = Nodes(self._store, self._settings, self._runs, self._conversation, self._worker)
+        self._outages = Outages(self._store, skips=on_outage == "skip")
+        self._nodes = Nodes(self._store, self._settings, self._runs, self._conversation, self._worker, self._outages)
         self._guard = Guard(self._store, self._settings, self._runs, self._conversation)
 
     # The nodes take `Any`, since LangGraph gives a node only the keys of the class that it is annotated with.
@@ -247,7 +255,7 @@ class Memory:
         from memveil._graph.tools import make_tools
 
         deletion = Deletion(self._store, self._settings, self._savers)
-        return make_tools(deletion, self._runs, self._conversation, documents=documents)
+        return make_tools(deletion, self._runs, self._conversation, self._outages, documents=documents)
 
     def tool_guard(self) -> dict[str, Any]:
         """The middleware's guard, for a plain graph: `ToolNode(tools, **memory.tool_guard())`."""
@@ -339,6 +347,7 @@ class Memory:
         """Finish the queued jobs, or leave them for the next start, and release the store."""
         self._worker.close()
         with suppress(StoreError):  # it is closed already, or down
+            self._store.audit.chain()
             self._store.keep_the_ledger_up()
         self._store.close()
 
@@ -362,4 +371,4 @@ class Memory:
         return messages_in(state, self._settings.messages_key)
 
     def _veil(self) -> Veil:
-        return Veil(self._store, self._settings.redactor, self._runs)
+        return Veil(self._store, self._settings.redactor, self._runs, self._outages)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from memveil._models.llm import Llm
 
 LEAST_BUDGET = 300
+MESSAGE_EXCERPT_BYTES = 8000
+_LEAST_EXCERPT = 1000
 
 Retry = Literal["safe", "confirm", "never"]
 Handling = Literal["keep", "ask", "drop"]
@@ -53,6 +55,8 @@ class Settings:
     keep_requested: bool
     keep_contacts: bool
     notes: bool | None
+    on_outage: Literal["raise", "skip"]
+    message_excerpt: int | None
     throttle: Throttle
     sensitive: Handling | Mapping[str, Handling]
     window: int | None
@@ -79,6 +83,10 @@ class Settings:
             raise InputError(f"tool_retries= maps a tool's name to one of: {', '.join(get_args(Retry))}.")
         if not isinstance(self.notes, bool | None) or not isinstance(self.keep_contacts, bool):
             raise InputError("notes= takes True, False or None, and keep_contacts= takes True or False.")
+        if self.on_outage not in ("raise", "skip"):
+            raise InputError("on_outage= takes 'raise' or 'skip'.")
+        if (size := self.message_excerpt) is not None and not (isinstance(size, int) and size >= _LEAST_EXCERPT):
+            raise InputError(f"message_excerpt= takes a number of bytes, at least {_LEAST_EXCERPT}, or None.")
         if not isinstance(self.throttle, Throttle):
             raise InputError("throttle= takes a Throttle, as in Throttle(turns=4, lines=40).")
         if self.window is not None and not (isinstance(self.window, int) and self.window >= LEAST_BUDGET):

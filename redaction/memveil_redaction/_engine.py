@@ -15,6 +15,7 @@ from memveil_redaction._json_text import Scalars
 from memveil_redaction._languages.lexicon import LEXICON
 from memveil_redaction._placeholder_map import PlaceholderMap, canonical
 from memveil_redaction._redacted import LOOK_ALIKE, Part, Placeholder, Redacted
+from memveil_redaction._runtime.tracing import observed
 from memveil_redaction._span import Detector, Span
 
 MOST_CHARACTERS = 2_000_000
@@ -98,9 +99,11 @@ class Engine:
             for passage in passages
         ]
         leads = [f"{passage.asked}\n" if passage.asked else "" for passage in passages]
-        found, missed = finder.find(
-            [(lead + text, p.without) for lead, text, p in zip(leads, read, passages, strict=True)]
-        )
+        with observed("redaction") as counts:
+            found, missed = finder.find(
+                [(lead + text, p.without) for lead, text, p in zip(leads, read, passages, strict=True)]
+            )
+            counts.update(characters=sum(map(len, read)), spans=sum(map(len, found)), failed_detectors=len(missed))
         numbering = _Numbering(finder.actions)
         texts = []
         for passage, lead, text, spans in zip(passages, leads, read, found, strict=True):

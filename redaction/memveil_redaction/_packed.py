@@ -1,7 +1,7 @@
 """Walks state that is serialised as MessagePack, field by field. What it can't see into is refused."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -12,6 +12,8 @@ from memveil_redaction._fields import Field, rewrite
 
 _VALUE_MODULES = frozenset({"uuid", "datetime", "decimal", "ipaddress", "zoneinfo", "re"})
 _NUMBERS = frozenset("biufcmM")  # the kinds of NumPy array that hold no text
+_MARKS: dict[type, bytes] = {list: b"\xdd", dict: b"\xdf"}  # each is followed by a count in four bytes
+_LEAST_PART = 200  # bytes
 
 Change = Callable[[Field], Any]
 
@@ -110,6 +112,29 @@ def pack(tree: Any) -> bytes:
     return ormsgpack.packb(
         tree, default=lambda each: ormsgpack.Ext(each.code, each.data), option=ormsgpack.OPT_NON_STR_KEYS
     )
+
+
+def split(packed: bytes) -> list[bytes]:
+    """A list or a dict as several short ones. When it grows at its end, all but its last part stay the same."""
+    tree = unpack(packed)
+    if not tree or type(tree) not in _MARKS:
+        return [packed]
+    items = map(pack, tree) if type(tree) is list else (pack({key: value})[1:] for key, value in tree.items())
+    groups, size = [list[bytes]()], 0
+    for item in items:
+        if size >= _LEAST_PART:
+            groups.append([])
+            size = 0
+        groups[-1].append(item)
+        size += len(item)
+    return [b"".join([_MARKS[type(tree)], len(group).to_bytes(4), *group]) for group in groups]
+
+
+def join(parts: Sequence[bytes]) -> bytes:
+    if len(parts) == 1:
+        return parts[0]
+    count = sum(int.from_bytes(part[1:5]) for part in parts)
+    return b"".join([parts[0][:1], count.to_bytes(4), *(part[5:] for part in parts)])
 
 
 def _is_at_most_a_method(rest: list[Any]) -> bool:

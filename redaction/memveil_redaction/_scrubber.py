@@ -2,16 +2,18 @@
 
 import re
 import threading
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any, final
 
+from memveil_redaction._apart import redacted_apart
 from memveil_redaction._detectors.custom import Values
 from memveil_redaction._detectors.ollama import Ollama
 from memveil_redaction._engine import MOST_CHARACTERS, Engine, RawText, question_in
 from memveil_redaction._fields import PROSE_KEYS, Field
-from memveil_redaction._packed import Change, Extension, Layout, Unwalkable, Walk, pack, unpack
+from memveil_redaction._packed import Change, Extension, Layout, Unwalkable, Walk, pack, split, unpack
 from memveil_redaction._redacted import Placeholder
 
 _SCRUBBER = object()
@@ -33,12 +35,37 @@ class Scrubbed:
             raise TypeError("Only the scrubber makes a Scrubbed.")
         object.__setattr__(self, "_maker", None)
 
+    def split(self) -> list["Scrubbed"]:
+        """MessagePack in parts, as `_packed.split` makes them."""
+        return [Scrubbed(part, _SCRUBBER) for part in split(self.data)]
+
+
+class _Destroyed:
+    """The values that a run has had taken out, and which of them a text holds."""
+
+    def __init__(self) -> None:
+        self.types: dict[str, str] = {}
+        self._held: dict[int, list[str]] = {}  # by the hash of a text
+
+    def add(self, types: Mapping[str, str]) -> None:
+        if types and len(self.types) < _MOST_DESTROYED:
+            self.types |= dict(islice(types.items(), _MOST_DESTROYED))
+            self._held = {}
+
+    def within(self, text: str | bytes) -> list[str]:
+        if not self.types:
+            return []
+        if (key := hash(text)) not in self._held:
+            plain = text if isinstance(text, str) else text.decode(errors="replace")
+            self._held[key] = [value for value in self.types if value in plain]
+        return self._held[key]
+
 
 class _CachedWalk(Walk):
     """Does not open an object again. `known` holds None for one that is clean, else what takes its place."""
 
     def __init__(
-        self, layout: Layout, change: Change, known: dict[int, Any], destroyed: Collection[str], *, remember: bool
+        self, layout: Layout, change: Change, known: dict[int, Any], destroyed: _Destroyed, *, remember: bool
     ) -> None:
         super().__init__(layout, change)
         self._known = known
@@ -46,7 +73,7 @@ class _CachedWalk(Walk):
         self._remember = remember
 
     def into(self, extension: Extension, key: str) -> Extension:
-        held = (value for value in self._destroyed if value.encode() in extension.data)
+        held = self._destroyed.within(extension.data)
         identity = hash((extension.code, None if key in PROSE_KEYS else key, extension.data, *held))
         if identity in self._known:
             return (self._remember and self._known[identity]) or extension
@@ -65,7 +92,7 @@ class Scrubber:
         self._redactor = redactor.acting({"destroy": "mask", "mask": "keep", "vault": "keep"})
         self._lock = threading.Lock()
         self._known: dict[int, Any] = {}  # None for what is clean, else what takes its place
-        self._destroyed: dict[str, str] = {}
+        self._destroyed = _Destroyed()
         self._asked = ""
 
     @staticmethod
@@ -95,7 +122,7 @@ class Scrubber:
     def begin_run(self) -> None:
         """A run starts from stored state, which holds no value to destroy. Let go of those of the last."""
         with self._lock:
-            self._destroyed.clear()
+            self._destroyed = _Destroyed()
 
     def _new_fields(self, tree: Any, key: str) -> list[Field]:
         new: dict[int, Field] = {}
@@ -110,12 +137,11 @@ class Scrubber:
 
     def _scan(self, fields: list[Field]) -> None:
         pieces = [self._passages(each) for each in fields]
-        earlier = [Values("repeats", self._destroyed)] if self._destroyed else []
-        redaction = self._redactor.redact_turn([passage for each in pieces for passage in each], earlier)
+        earlier = [Values("repeats", self._destroyed.types)] if self._destroyed.types else []
+        redaction = redacted_apart(self._redactor, [passage for each in pieces for passage in each], earlier)
         nameless = {each: Placeholder(each.type) for each in redaction.values}
         texts = iter(redaction.texts)
-        if len(self._destroyed) < _MOST_DESTROYED:
-            self._destroyed |= {value: each.type for each, value in redaction.values.items() if 3 < len(value) <= 256}
+        self._destroyed.add({value: each.type for each, value in redaction.values.items() if 3 < len(value) <= 256})
         for each, passages in zip(fields, pieces, strict=True):
             own = [next(texts) for _ in passages]
             changed = any(text.placeholders for text in own)
@@ -142,10 +168,8 @@ class Scrubber:
 
     def _identity(self, each: Field) -> int:
         """What was clean is read again if it holds a value that has turned out to be one to destroy since."""
-        text = str(each.value)
-        return hash(
-            (None if each.key in PROSE_KEYS else each.key, each.value, *(v for v in self._destroyed if v in text))
-        )
+        held = self._destroyed.within(str(each.value))
+        return hash((None if each.key in PROSE_KEYS else each.key, each.value, *held))
 
     def _replacement(self, each: Field) -> Any:
         replacement = self._known.get(self._identity(each))

@@ -4,7 +4,11 @@ from memveil_redaction import MemveilError
 
 
 class StoreError(MemveilError):
-    """The store can't be opened, read or written. A write that raises this has changed nothing."""
+    """The store can't be opened, read or written. A write that raises this is stored whole or not at all."""
+
+
+class Unavailable(StoreError):
+    """A database is down, full, locked or damaged."""
 
 
 class MasterKeyError(StoreError):

@@ -18,6 +18,7 @@ from memveil_retention._purging.purger import Purger
 from memveil_retention._records.store import RecordStore, Upgrade
 from memveil_retention._tables.copying import WorkingCopy
 from memveil_retention._tables.location import Location, databases_at, path_at
+from memveil_retention._tables.reserve import Reserve
 from memveil_retention._tables.thread_rows import CallLog, CheckpointRows
 from memveil_retention._tables.vectors import VectorRows
 from memveil_retention._teams import Teams
@@ -45,7 +46,8 @@ class Store(RecordStore):
         policies = Retention.from_toml(retention) if isinstance(retention, str | os.PathLike) else retention
         policies = replace(policies or Retention(), _notes_outlast_a_short_journal=True) if long_notes else policies
         keys, blobs = location if isinstance(location, WorkingCopy) else databases_at(location, keystore)
-        with ExitStack() as on_failure:
+        self.reserve = Reserve(*(() if isinstance(location, WorkingCopy) else (keys, blobs)))
+        with self.reserve.lent(), ExitStack() as on_failure:
             on_failure.callback(keys.close)
             on_failure.callback(blobs.close)
             super().__init__(
@@ -61,11 +63,17 @@ class Store(RecordStore):
         self.vectors, self.checkpoints, self.calls = VectorRows(blobs), CheckpointRows(blobs), CallLog(blobs)
         self.threads, self.teams, self.jobs = Threads(self, self.purger), Teams(self), Jobs(self)
         self.external, self.receipts = ExternalErasures(self), Receipts(self)
-        self.erasure = Erasure(self, self.purger, self.teams, self.external, self.receipts)
+        self.erasure = Erasure(self, self.purger, self.teams, self.external, self.receipts, self.reserve)
 
     def set_consent(self, user: str, *, given: bool) -> None:
         self.consent.set(user, given=given)
         self.purger.run(self.keyring.digest("user", user))  # which puts a refusal in the ledger
+
+    def ping(self) -> None:
+        """Raises `Unavailable`, or hangs, unless both databases would take a write."""
+        for database in (self.keys, self.blobs):
+            with database.write(None):
+                pass
 
     def keep_the_ledger_up(self) -> None:
         """From time to time, since another process may have noted a deletion in a ledger of its own."""

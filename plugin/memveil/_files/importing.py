@@ -111,6 +111,7 @@ def _as_stored(note: Imported) -> str:
 
 def _identities(cache: RecordCache) -> Iterator[str]:
     """Of what was imported before, and of what an export of this very user would hold."""
+    cache.open_all()
     for record in filter(cache.is_live, cache.records.values()):
         if record.header.layer in ("journal", "note", "fact"):
             yield from (f"{record.id} {record.content.text.text}", *record.content.digests)

@@ -19,6 +19,7 @@ class _State(AgentState[Any]):
     memory_ids: NotRequired[MemoryIds]
     memory_added: NotRequired[list[str]]
     memory_erased: NotRequired[bool]
+    memory_unavailable: NotRequired[bool]
 
 
 class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):

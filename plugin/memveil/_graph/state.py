@@ -1,7 +1,7 @@
 """What memveil keeps in a graph's state."""
 
 from collections.abc import Mapping
-from typing import Any, NotRequired
+from typing import Any, NotRequired, cast
 
 from langchain_core.messages import BaseMessage
 from langgraph.graph import MessagesState
@@ -10,8 +10,11 @@ from typing_extensions import TypedDict  # before Python 3.12, Pydantic takes no
 from memveil._records.messages import as_messages
 from memveil_redaction import InputError
 
+_MOST_WAITING = 100  # turns
+_END_OF_TIME = 2e11
 
-class MemoryIds(TypedDict):
+
+class TurnIds(TypedDict):
     """Opaque ids that grant nothing: `inject` overwrites them, and each use checks them against the run's user."""
 
     subject: str
@@ -19,19 +22,27 @@ class MemoryIds(TypedDict):
     records: dict[str, list[str]]  # by section of the block
     after: str | None  # the message before this turn
     last: str | None  # the newest message when the run began
+    skipped_at: NotRequired[float]  # when it went on without the store, and so without a subject
+    skipped_for: NotRequired[str]  # the keyed digest of its user's id
+
+
+class MemoryIds(TurnIds):
     is_a_group: NotRequired[bool]  # whether the thread has had several speakers
+    waiting: NotRequired[list[TurnIds]]  # earlier turns, to be journaled when the store is back
 
 
 class MemoryState(MessagesState):
     """The messages, and ids of what was recalled. An app's own state class extends it.
 
     At the end of a run, `memory_added` holds the ids of the facts that its turn began or changed, and
-    `memory_erased` is true if the user was erased during it.
+    `memory_erased` is true if the user was erased during it. Under `on_outage="skip"`, `memory_unavailable` is true if
+    the turn went without its block or its flush.
     """
 
     memory_ids: NotRequired[MemoryIds]
     memory_added: NotRequired[list[str]]
     memory_erased: NotRequired[bool]
+    memory_unavailable: NotRequired[bool]
 
 
 def messages_in(state: Any, key: str) -> list[BaseMessage]:
@@ -46,15 +57,20 @@ def messages_in(state: Any, key: str) -> list[BaseMessage]:
 
 def earlier_ids_in(state: Any) -> MemoryIds | None:
     """The ids, if they are there and well formed. A caller's input can set any key of the state."""
-    match _field(state, "memory_ids"):
-        case {"subject": str(subject), "version": int(version), "records": dict(given), "after": after, "last": last}:
-            lists = ((name, given.get(name)) for name in ("facts", "cards", "index", "hits", "previous"))
-            records = {
-                name: [id_ for id_ in ids if isinstance(id_, str)] for name, ids in lists if isinstance(ids, list)
-            }
-            ids = MemoryIds(subject=subject, version=version, records=records, after=after, last=last)
-            return ids | {"is_a_group": True} if _field(state, "memory_ids").get("is_a_group") else ids
-    return None
+    if not (turn := _turn_ids(given := _field(state, "memory_ids"))):
+        return None
+    ids = cast(MemoryIds, turn)
+    if given.get("is_a_group"):
+        ids["is_a_group"] = True
+    if isinstance(waiting := given.get("waiting"), list):
+        ids["waiting"] = [*filter(None, map(_turn_ids, waiting))]
+    return ids
+
+
+def turns_in(ids: MemoryIds | None) -> list[TurnIds]:
+    """Those that may yet have to be journaled, oldest first."""
+    turns = [*ids.get("waiting", ()), *filter(None, [_turn_ids(ids)])] if ids else []
+    return [each for each in turns if each["subject"] or "skipped_at" in each][-_MOST_WAITING:]
 
 
 def ids_in(state: Any) -> MemoryIds:
@@ -64,6 +80,20 @@ def ids_in(state: Any) -> MemoryIds:
         "The state has no memory_ids. Run memory.inject before this node, make the graph's state class extend "
         "MemoryState, and annotate this node with that class: a node gets only the keys of its own annotation."
     )
+
+
+def _turn_ids(given: Any) -> TurnIds | None:
+    match given:
+        case {"subject": str(subject), "version": int(version), "records": dict(shown), "after": after, "last": last}:
+            lists = ((name, shown.get(name)) for name in ("facts", "cards", "index", "hits", "previous"))
+            records = {
+                name: [id_ for id_ in ids if isinstance(id_, str)] for name, ids in lists if isinstance(ids, list)
+            }
+            ids = TurnIds(subject=subject, version=version, records=records, after=after, last=last)
+            if isinstance(at := given.get("skipped_at"), float) and 0 < at < _END_OF_TIME:
+                ids["skipped_at"], ids["skipped_for"] = at, str(given.get("skipped_for"))
+            return ids
+    return None
 
 
 def _field(state: Any, name: str) -> Any:

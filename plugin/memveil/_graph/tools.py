@@ -1,15 +1,16 @@
 """The agent's tools. The user comes from the run, never from the model's arguments."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, wraps
 from itertools import islice
-from typing import Any
+from typing import Any, ParamSpec
 
 from langchain_core.tools import BaseTool, tool
 from langgraph.prebuilt import ToolRuntime
 
 from memveil._graph.conversation import Conversation
+from memveil._graph.outages import Outages
 from memveil._graph.requests import erase_if_confirmed, wants_erasure
 from memveil._graph.runs import Runs
 from memveil._graph.search_results import as_result
@@ -27,12 +28,25 @@ from memveil_retention._interface.records import Erased, NotRemembered
 from memveil_retention._interface.store import Transaction
 
 _MOST_HITS = 20
+_UNAVAILABLE = "Memory can't be reached at the moment. Go on without it."
+
+Arguments = ParamSpec("Arguments")
 
 
-def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, documents: bool) -> list[BaseTool]:
+def make_tools(
+    deletion: Deletion, runs: Runs, conversation: Conversation, outages: Outages, *, documents: bool
+) -> list[BaseTool]:
     store, settings = deletion.store, deletion.settings
 
+    def unless_down(work: Callable[Arguments, str]) -> Callable[Arguments, str]:
+        @wraps(work)
+        def attempt(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
+            return outages.attempt(work.__name__, partial(work, *args, **kwargs), lambda: _UNAVAILABLE)
+
+        return attempt
+
     @tool
+    @unless_down
     def search_memory(query: str) -> str:
         """Search what this user said in earlier conversations. Give a question or a few keywords."""
         with suppress(NotRemembered):
@@ -41,6 +55,7 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
         return as_result([])
 
     @tool
+    @unless_down
     def open_document(id: str, page: int = 0) -> str:
         """Open a document that memory lists, by its id. Page 0 is an overview; pages from 1 are its full text."""
         with suppress(NotRemembered):
@@ -49,6 +64,7 @@ def make_tools(deletion: Deletion, runs: Runs, conversation: Conversation, *, do
         return as_result([])
 
     @tool
+    @unless_down
     def remember(quote: str, runtime: ToolRuntime[Any, Any]) -> str:
         """Keep in memory something that the user stated, for later conversations. Quote the user's own words."""
         found = settings.reader.quote(users_messages(conversation.whole(runtime.state)), quote[:LONGEST_FACT])

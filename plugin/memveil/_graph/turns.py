@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from langchain_core.messages import BaseMessage
 
-from memveil._graph.state import MemoryIds
+from memveil._graph.state import TurnIds
 from memveil._records.messages import role_of, text_of
 from memveil._understanding.protocols import LiveMessage
 
@@ -25,10 +25,17 @@ def turn_start(messages: Sequence[BaseMessage]) -> int:
     return start
 
 
-def of_the_turn(messages: Sequence[BaseMessage], ids: MemoryIds) -> Sequence[BaseMessage]:
+def of_the_turn(messages: Sequence[BaseMessage], ids: TurnIds) -> Sequence[BaseMessage]:
     """The messages from the start of the turn that `inject` made these ids for."""
     start = index_after(messages, ids["after"])
     return messages[turn_start(messages[: index_after(messages, ids["last"])]) if start is None else start :]
+
+
+def turn_end(messages: Sequence[BaseMessage], ids: TurnIds) -> int | None:
+    """The index just past the replies of an earlier turn, or None if that turn is no longer there."""
+    if (asked := index_after(messages, ids["last"])) is None:
+        return None
+    return next((at for at in range(asked, len(messages)) if role_of(messages[at]) in ASKING), len(messages))
 
 
 def users_words(messages: Sequence[BaseMessage]) -> str:

@@ -14,12 +14,14 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 from langgraph.constants import TAG_NOSTREAM
 from pydantic import BaseModel
 
+from memveil._graph.outages import Outages
 from memveil._graph.runs import Runs
 from memveil._graph.system import with_system_message
 from memveil._recall.block import WITHHELD
 from memveil._records.messages import as_messages, within_the_limit
 from memveil_redaction import Detector, InputError
 from memveil_redaction._interface.redacting import LOOK_ALIKE, Engine, Field, PlaceholderMap, Values, rewrite
+from memveil_retention._interface.records import RecordCache
 
 if TYPE_CHECKING:
     from memveil_retention._interface.store import Store
@@ -32,12 +34,14 @@ _UNUSABLE = " But these have no value here, so never write them, and ask the use
 _WRITTEN = ("content", "tool_calls", "invalid_tool_calls", "additional_kwargs")
 
 Answer = TypeVar("Answer")
+_Known = tuple[PlaceholderMap, Detector, Counter[str]]
 
 
 class Veil:
     """Nothing is stored: the values live only as long as the call."""
 
-    def __init__(self, store: Store, redactor: Engine, runs: Runs) -> None:
+    def __init__(self, store: Store, redactor: Engine, runs: Runs, outages: Outages) -> None:
+        self._outages = outages
         self._store = store
         self._runs = runs
         self._placeholders_in = redactor.placeholders_in
@@ -49,7 +53,7 @@ class Veil:
         messages = [*map(within_the_limit, messages)]
         for message in messages:
             _rewrite_message(message, lambda field: fields.setdefault(field, field.value))
-        placeholders, vault, used = self._what_is_known()
+        placeholders, vault, used = self._outages.attempt("veil", self._what_is_known, self._what_was_known)
         redaction = self._redactor.redact_turn([field.raw_text() for field in fields], [placeholders, vault])
         # The user's own numbers where there are any, since the block may hold those too, and unused ones otherwise.
         numbers = {
@@ -84,19 +88,26 @@ class Veil:
 
         return RunnableLambda(call, acall, name="veil")
 
-    def _what_is_known(self) -> tuple[PlaceholderMap, Detector, Counter[str]]:
+    def _what_is_known(self) -> _Known:
         run = self._runs.current_or_none()
-        if not (
-            subject := self._runs.subject(run) if run and (run.user_or_key_owner or self._runs.binding(run)) else None
-        ):
-            return PlaceholderMap(), Values("vault", {}), Counter()
+        has_a_user = run and not run.skips_memory and (run.user_or_key_owner or self._runs.binding(run))
+        if not (subject := self._runs.subject(run) if run and has_a_user else None):
+            return _known_in(None)
         with self._store.read(subject) as cache:
-            kept = {record.content.value: record.content.placeholder.type for record in cache.values.vault.values()}
-            return (
-                cache.values.placeholders,
-                Values("vault", {v: t for v, t in kept.items() if t != "PERSON"}),
-                subject.counters,
-            )
+            return _known_in(cache)
+
+    def _what_was_known(self) -> _Known:
+        """The store may have failed just after the block was made, with its vaulted values."""
+        binding = self._runs.binding(self._runs.current())
+        return _known_in(self._store.caches.peek(binding.subject.id) if binding and binding.subject else None)
+
+
+def _known_in(cache: RecordCache | None) -> _Known:
+    if not cache:
+        return PlaceholderMap(), Values("vault", {}), Counter()
+    kept = {record.content.value: record.content.placeholder.type for record in [*cache.values.vault.values()]}
+    vault = Values("vault", {value: type_ for value, type_ in kept.items() if type_ != "PERSON"})
+    return cache.values.placeholders, vault, cache.subject.counters
 
 
 def uncover(answer: Answer, values: Mapping[str, str]) -> Answer:

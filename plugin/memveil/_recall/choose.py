@@ -95,7 +95,7 @@ def _index(others: Sequence[FactHistory], cache: RecordCache, thread: str | None
 def _previous(cache: RecordCache, thread: str | None, settings: Settings) -> list[Record]:
     """On a thread's first turn: the last thread's summary, or the entries that it would quote."""
     conversations = cache.index(Conversations)
-    if thread is None or (settings.scope, cache.subject.thread_mark(thread)) in conversations.by_thread:
+    if thread is None or any(conversations.before((settings.scope, cache.subject.thread_mark(thread)))):
         return []
     recent = islice(reversed(conversations.entries), 1000)
     if not (last := next((e for e in recent if e.header.thread and cache.shows(e, settings.scope)), None)):
@@ -103,7 +103,5 @@ def _previous(cache: RecordCache, thread: str | None, settings: Settings) -> lis
     for summary in conversations.summaries.values():
         if summary.content.kind == "thread" and summary.header.sources[-1] == last.id and cache.is_live(summary):
             return [summary]
-    entries = [
-        entry for entry in conversations.by_thread[conversation_of(last)][-MOST_SOURCES:] if cache.is_live(entry)
-    ]
+    entries = [*filter(cache.is_live, islice(conversations.before(conversation_of(last)), MOST_SOURCES))][::-1]
     return picked(entries) if is_worth_a_summary(entries) else []

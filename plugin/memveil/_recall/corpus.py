@@ -1,16 +1,19 @@
-"""One user's searchable records as columns of numbers. It lives in memory only.
+"""One user's searchable records as columns of numbers. The journal's part can be stored in segments.
 
 A record is scored together with its neighbours, but nothing of theirs is kept in its row: the mixing is done for
 each query. So a record that is forgotten or hidden leaves no trace in those around it.
 """
 
+import json
 import math
 import re
 import threading
 from array import array
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -18,9 +21,10 @@ import numpy as np
 from memveil._models.embedding import Column
 from memveil._records.journal import conversation_of
 from memveil._text.terms import identifiers_in, terms_in, terms_of
-from memveil_retention._interface.records import Record
+from memveil_retention._interface.records import Header, Record, RecordCache
 
 LAYERS = ("journal", "fact", "note", "summary", "document")
+TERMS = "terms 1"  # the kind of a stored segment. Count it up whenever `terms_of` or `segment_of` changes.
 
 _K1 = 1.2
 _B = 0.35
@@ -77,6 +81,21 @@ class Corpus:
             + 250 * len(self._threads)
         )
 
+    @property
+    def has_vectors(self) -> bool:
+        return self._vectors is not None
+
+    def load(self, cache: RecordCache) -> list[Record]:
+        """Take in the stored segments, and return the records that they lack."""
+        self._make_room(len(cache.records) + 1)
+        for entries, segment in cache.stored_indexes.load(TERMS):
+            self._add_segment(entries, segment)
+        for thread in self._threads.values():
+            rows = [row for _, row in thread]
+            self._columns["before"][rows[1:]], self._columns["after"][rows[:-1]] = rows[:-1], rows[1:]
+        cache.open(left := [record for record in cache.records.values() if record.id not in self.row_of])
+        return left
+
     def column(self, name: str) -> Column:
         return self._columns[name][: len(self.records)]
 
@@ -94,10 +113,10 @@ class Corpus:
         if not (row := self.row_of.get(record.id, 0)):
             row = self.row_of[record.id] = len(self.records)
             self.records.append(record)
-            self._make_room()
+            self._make_room(len(self.records))
             self._index(record, row)
         self.records[row] = record
-        self._columns["since"][row] = -math.inf if header.hidden else (header.renewed or header.at).timestamp()
+        self._columns["since"][row] = _since(header)
         self._columns["scope"][row] = self._codes.setdefault(content.scope, len(self._codes))
 
     def remove(self, record: Record) -> None:
@@ -124,12 +143,15 @@ class Corpus:
     def set_vectors(self, records: Sequence[Record], vectors: Column) -> None:
         if self._vectors is None:
             self._vectors = np.zeros((len(self._columns["at"]), vectors.shape[1]), np.float32)
-        for record, vector in zip(records, vectors, strict=True):
-            held = self.records[row := self.row_of.get(record.id, 0)]
+        rows, kept = [], []
+        for at, record in enumerate(records):
+            held = self.records[row := self.row_of.get(record.header.id, 0)]
             if held and held.header.blob == record.header.blob:  # it may have been revised meanwhile
-                self._vectors[row] = vector
-                self.without_vector.pop(record.id, None)
-                self._unnormed.add(row)
+                self.without_vector.pop(record.header.id, None)
+                rows.append(row)
+                kept.append(at)
+        self._vectors[rows] = vectors[kept]
+        self._unnormed.update(rows)
 
     def vector_of(self, record: Record) -> Column | None:
         return (
@@ -208,9 +230,7 @@ class Corpus:
                 rows = self._postings[term] = array("i")
             rows.append(row)
         self._occurrences += len(terms)
-        named = _SPEAKER.match(record.content.text.text)
-        speaker = next(iter(terms_in(named[1])), None) if named else None
-        for name, value in (("role", record.content.kind), ("speaker", speaker), ("thread", header.thread)):
+        for name, value in (("role", record.content.kind), ("speaker", _speaker(record)), ("thread", header.thread)):
             self._columns[name][row] = self._codes.setdefault(value, len(self._codes))
         self._columns["layer"][row] = LAYERS.index(header.layer) + 1 if header.layer in LAYERS else 1
         self._columns["at"][row], self._columns["length"][row] = header.at.timestamp(), len(terms)
@@ -221,24 +241,72 @@ class Corpus:
             self._link(thread[at - 1][1] if at else 0, row)
             self._link(row, thread[at + 1][1] if at + 1 < len(thread) else 0)
 
+    def _add_segment(self, entries: Sequence[Record], segment: bytes) -> None:
+        about, _, postings = segment.partition(b"\n")
+        roles, speakers, scopes, lengths, terms, ends = json.loads(about)
+        first, headers = len(self.records), [entry.header for entry in entries]
+        rows = (np.frombuffer(postings, "<u2").astype(np.intc) + first).tobytes()
+        for term, start, end in zip(terms, [0, *ends], ends, strict=False):
+            if (held := self._postings.get(term)) is None:
+                held = self._postings[term] = array("i")
+            held.frombytes(rows[4 * start : 4 * end])
+        self._occurrences += sum(lengths)
+        self.records += entries
+        for row, (header, scope) in enumerate(zip(headers, scopes, strict=True), first):
+            self.row_of[header.id], self.without_vector[header.id] = row, None
+            self._threads.setdefault((scope, header.thread or header.at), []).append((header.position, row))
+        coded = {"role": roles, "speaker": speakers, "scope": scopes, "thread": [each.thread for each in headers]}
+        columns: dict[str, Any] = {
+            **{name: [self._codes.setdefault(each, len(self._codes)) for each in its] for name, its in coded.items()},
+            "layer": LAYERS.index("journal") + 1,
+            "length": lengths,
+            "at": [each.at.timestamp() for each in headers],
+            "since": [*map(_since, headers)],
+        }
+        for name, values in columns.items():
+            self._columns[name][first : len(self.records)] = values
+
     def _link(self, first: int, second: int) -> None:
         self._columns["after"][first], self._columns["before"][second] = first and second, second and first
         self._unnormed |= {int(first), int(second)}
 
-    def _make_room(self) -> None:
-        if (rows := len(self.records)) > len(self._columns["at"]):
-            more = max(rows // 4, 8)
+    def _make_room(self, rows: int) -> None:
+        if rows > len(self._columns["at"]):
+            more = rows - len(self._columns["at"]) + max(rows // 8, 8)
             self._columns = {name: np.pad(column, (0, more)) for name, column in self._columns.items()}
             self._vectors = None if self._vectors is None else np.pad(self._vectors, ((0, more), (0, 0)))
 
 
 class ItemCorpus(Corpus):
+    def load(self, cache: RecordCache) -> list[Record]:
+        return [*cache.records.values()]
+
     def covers(self, record: Record) -> bool:
         return record.header.layer == "item" and not record.content.kind  # an unindexed item has a kind
 
     def scores(self, groups: Sequence[Collection[str]]) -> dict[str, float]:
         scores = self.by_keyword(groups, self.view(None, 0, lambda: (self.column("layer") > 0, math.inf)))
         return {record.id: float(scores[row]) for row in np.flatnonzero(scores) if (record := self.records[row])}
+
+
+def segment_of(entries: Sequence[Record]) -> bytes:
+    """What the corpus takes from the text of some entries: a line of JSON, and then each term's rows."""
+    terms, postings = [*map(_terms, entries)], defaultdict[str, list[int]](list)
+    for row, its in enumerate(terms):
+        for term in its:
+            postings[term].append(row)
+    columns = ([e.content.kind for e in entries], [*map(_speaker, entries)], [e.content.scope for e in entries])
+    about = [*columns, [*map(len, terms)], [*postings], [*accumulate(map(len, postings.values()))]]
+    return json.dumps(about).encode() + b"\n" + np.fromiter(chain(*postings.values()), "<u2").tobytes()
+
+
+def _speaker(record: Record) -> str | None:
+    named = _SPEAKER.match(record.content.text.text)
+    return next(iter(terms_in(named[1])), None) if named else None
+
+
+def _since(header: Header) -> float:
+    return -math.inf if header.hidden else (header.renewed or header.at).timestamp()
 
 
 def _mixed(values: Column, neighbours: Sequence[Column]) -> Column:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from memveil._recall.known_values import names_in, other_values_in
-from memveil._recall.vectors import attach, fill
+from memveil._recall.vectors import attach, fill, store_the_index
 from memveil._settings import Settings
 from memveil._text.dates import Period, period_in
 from memveil._text.terms import identifiers_in, terms_in, terms_of
@@ -86,6 +86,7 @@ def prepare(
     try:
         if not in_a_turn:
             fill(embedding, store, subject)
+            store_the_index(embedding, store, subject)
         elif not embedding.embedder:
             fill(embedding, store, subject, most=_CAUGHT_UP_IN_A_TURN)
         if vector is None:

@@ -25,7 +25,7 @@ from memveil._results import Hit, MemoryBlock
 from memveil._settings import Settings
 from memveil._text.terms import terms_in
 from memveil_redaction import Redacted
-from memveil_redaction._interface.redacting import Placeholder
+from memveil_redaction._interface.redacting import Placeholder, observed
 from memveil_retention._interface.records import Subject
 
 if TYPE_CHECKING:
@@ -63,6 +63,7 @@ class Recall:
                 number = len(self._sources)
                 self._sources.append(Source(team, membership.team_name, f"TEAM{number if number > 1 else ''}_"))
 
+    @observed("recall")
     def hits(
         self,
         text: str,
@@ -102,6 +103,7 @@ class Recall:
         # Ranks on two caches can't be compared, so each keeps its order and the stronger match goes next.
         return [hit for _, hit in islice(heapq.merge(*found, key=lambda pair: pair[0]), limit)]
 
+    @observed("recall")
     def choose(
         self, text: str, thread: str | None, in_thread: Collection[str], *, is_first: bool, in_a_turn: bool
     ) -> dict[str, list[str]]:
@@ -117,6 +119,7 @@ class Recall:
                 ids.setdefault(name, []).extend(record.id for record in records)
         return ids
 
+    @observed("recall")
     def look_up(self, text: str) -> list[str]:
         ids = []
         for source, query in self._queries(text, in_a_turn=True):

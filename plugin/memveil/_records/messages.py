@@ -27,7 +27,9 @@ _ENCODED = re.compile(
     r"data:(?P<kind>image|audio|video)?[\w/+.;=-]{0,100};base64,[\w+/=-]*+|(?<![\w+/])(?=\w{0,99}\d)[A-Za-z0-9+/]{512,}+=*",
     re.ASCII,
 )
+_NO_GAP = re.compile(r"[A-Za-z0-9+/]{256}")
 _RELAYED = {"memveil": "relayed"}
+_CUT = "(An excerpt: {:,} more characters were not kept.)"
 _LEFT_OUT = f"(A message was left out here, since it is over the limit of {MOST_CHARACTERS:,} characters.)"
 
 Message = TypeVar("Message", bound=BaseMessage)
@@ -107,33 +109,45 @@ def text_of(message: BaseMessage) -> str:
 
 
 def read(
-    messages: Sequence[BaseMessage], excerpts: Mapping[str, int], after: BaseMessage | None = None
+    messages: Sequence[BaseMessage],
+    excerpts: Mapping[str, int],
+    after: BaseMessage | None = None,
+    longest: int | None = None,
 ) -> list[RawMessage]:
-    """`after` is the message before these, which the first may be answering."""
+    """`after` is the message before these, which the first may be answering. `longest` is in bytes."""
     calls = (call for message in messages if isinstance(message, AIMessage) for call in message.tool_calls)
     tools = {call["id"]: call["name"] for call in calls}
     return [
-        RawMessage(role_of(message), message.id, [*_texts(message, previous, tools, excerpts)])
+        RawMessage(role_of(message), message.id, [*_texts(message, previous, tools, excerpts, longest)])
         for previous, message in zip([after, *messages], messages, strict=False)
     ]
 
 
 def _texts(
-    message: BaseMessage, previous: BaseMessage | None, tools: Mapping[Any, str], excerpts: Mapping[str, int]
+    message: BaseMessage,
+    previous: BaseMessage | None,
+    tools: Mapping[Any, str],
+    excerpts: Mapping[str, int],
+    longest: int | None,
 ) -> Iterator[RawText]:
     def excerpt(text: str, tool: str | None) -> RawText:
-        size = excerpts.get(tool or "", TOOL_EXCERPT_BYTES)
-        return RawText(text, len(text[:size].encode(errors="replace")[:size].decode(errors="ignore")))
+        return RawText(text, _characters_within(text, excerpts.get(tool or "", TOOL_EXCERPT_BYTES)))
 
     text = text_of(message)
     if role_of(message) == "tool":
         yield excerpt(text, message.name or tools.get(getattr(message, "tool_call_id", None)))
     elif role_of(message) == "user" and isinstance(previous, AIMessage) and len(text) <= _SHORT_ANSWER:
         yield RawText(text, asked=question_in(text_of(previous)))
+    elif longest and (kept := _characters_within(text, longest)) < len(text):
+        yield from (RawText(text, kept), RawText(_CUT.format(len(text) - kept)))
     else:
         yield RawText(text)
     for call in message.tool_calls if isinstance(message, AIMessage) else ():
         yield excerpt(_without_bytes(to_json({"tool": call["name"], "arguments": call["args"]})), call["name"])
+
+
+def _characters_within(text: str, size: int) -> int:
+    return len(text[:size].encode(errors="replace")[:size].decode(errors="ignore"))
 
 
 def _block_text(block: str | dict[str, Any]) -> str:
@@ -159,4 +173,7 @@ def to_json(value: object) -> str:
 
 
 def _without_bytes(text: str) -> str:
+    # A turn reads each message many times, and the pattern is slow. Encoded bytes come with no gap in them.
+    if ";base64," not in text and not any(_NO_GAP.match(text, at) for at in range(0, len(text) - 255, 256)):
+        return text
     return _ENCODED.sub(lambda encoded: f"({encoded['kind'] or 'file'})", text)

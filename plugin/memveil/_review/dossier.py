@@ -91,6 +91,7 @@ class Dossier:
     @contextmanager
     def _cache(self) -> Iterator[RecordCache]:
         with self._store.read(self.subject) as cache:
+            cache.open_all()
             yield cache
 
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memveil._records.facts.index import FactIndex
-from memveil._records.journal import Conversations, conversation_of
+from memveil._records.journal import Conversation, Conversations, conversation_of
 from memveil._records.notes import NoteIndex
 from memveil._records.statement import Statement
 from memveil._services.arrivals import Arrival, Arrivals, Known, draft_of
@@ -29,7 +29,7 @@ def after(before: Before, role: str, said: Said) -> Before:
     return Before(said) if role == "user" else before._replace(assistant=said) if role == "assistant" else before
 
 
-def turn_before(cache: RecordCache, conversation: Hashable, position: int) -> Before:
+def turn_before(cache: RecordCache, conversation: Conversation, position: int) -> Before:
     before = Before()
     for entry in filter(cache.is_live, cache.index(Conversations).turn_before(conversation, position)):
         before = after(before, entry.content.kind, Said(entry.id, entry.content.text))

@@ -33,12 +33,12 @@ class Turn:
     def __init__(self, store: Store, settings: Settings, subject: Subject, thread: str | None) -> None:
         self._store = store
         self._settings = settings
-        self._subject = subject
+        self.subject = subject
         self._thread = thread
 
     @cached_property
     def _recall(self) -> Recall:
-        return Recall(self._store, self._settings, Source(self._subject))
+        return Recall(self._store, self._settings, Source(self.subject))
 
     def choose(self, asked: str, shown: Iterable[str], *, is_first: bool) -> dict[str, list[str]]:
         """The ids for each section of the block. `shown` are the ids of the messages that the model has anyway."""
@@ -49,17 +49,22 @@ class Turn:
 
     def is_outdated(self, rule: str) -> bool:
         """Whether the user stated this, and it no longer holds."""
-        with self._store.read(self._subject) as cache:
+        with self._store.read(self.subject) as cache:
             same = {each.id for each in cache.index(FactIndex).statements.values() if bare(each.text) == bare(rule)}
             return bool(same) and same.isdisjoint(facts_by_statement(cache, self._settings.scope))
 
     def was_forgotten_since(self, version: int) -> bool:
         """Whether its thread was."""
-        with self._store.read(self._subject) as cache:
-            return cache.forgotten.get(self._subject.thread_mark(self._thread or ""), 0) > version
+        with self._store.read(self.subject) as cache:
+            return cache.forgotten.get(self.subject.thread_mark(self._thread or ""), 0) > version
+
+    def version_if_undisturbed_since(self, moment: datetime) -> int | None:
+        """None if the user may since have had something deleted, or may not have been remembered then."""
+        is_in_doubt = self._store.audit.may_have(self.subject, ("erase", "forget", "hide", "pause", "resume"), moment)
+        return None if is_in_doubt else self.subject.version
 
     def facts_added_by(self, entries: Sequence[Record]) -> list[str]:
-        with self._store.read(self._subject) as cache:
+        with self._store.read(self.subject) as cache:
             return added_by(cache, self._settings.scope, [entry.id for entry in entries])
 
     def commit(
@@ -78,7 +83,7 @@ class Turn:
         """
         marks = [self._mark(each.id) if each.id else None for each in messages]
         first = {mark: index for index, mark in reversed(list(enumerate(marks)))}
-        with self._store.read(self._subject) as cache:
+        with self._store.read(self.subject) as cache:
             new = [i for i, mark in enumerate(marks) if _is_new(mark, cache) and (not mark or first[mark] == i)]
             known_names, entries = [cache.values.placeholders], _already_there(marks, cache)
         if not new:
@@ -91,17 +96,17 @@ class Turn:
         drafts = {
             index: Draft(
                 layer="journal",
-                id=self._subject.entry_id(mark) if (mark := marks[index]) else new_id(),
+                id=self.subject.entry_id(mark) if (mark := marks[index]) else new_id(),
                 text=Redacted.lines(islice(redacted, len(messages[index].texts))),
                 kind=messages[index].role,
                 mark=mark,
             )
             for index in new
         }
-        asked_for = quoted(self._subject, self._settings, quote, redaction, origin) if quote else []
+        asked_for = quoted(self.subject, self._settings, quote, redaction, origin) if quote else []
         arrivals = self._read(list(drafts.values()), asked_for, redaction, origin)
 
-        with self._store.transaction(self._subject) as transaction:
+        with self._store.transaction(self.subject) as transaction:
             cache = transaction.cache
             drafts = {index: draft for index, draft in drafts.items() if _is_new(draft.mark, cache)}
             for index, draft in list(drafts.items()):
@@ -126,8 +131,8 @@ class Turn:
         self, entries: Sequence[Draft], asked_for: Sequence[Arrival], redaction: Redaction, origin: Origin
     ) -> Arrivals | None:
         """None if the model can't be loaded. The turn is then journaled, and consolidation reads it later."""
-        with self._store.read(self._subject) as cache:
-            thread = origin.scope, self._subject.thread_mark(self._thread or "")
+        with self._store.read(self.subject) as cache:
+            thread = origin.scope, self.subject.thread_mark(self._thread or "")
             before = turn_before(cache, thread, cache.last_position + 1) if self._thread else Before()
             subject, found = cache.subject, list[Arrival]()
         try:
@@ -137,7 +142,7 @@ class Turn:
                 before = after(before, entry.kind, said)
             known = Known(subject)
             if found := [*found, *asked_for]:
-                with self._store.read(self._subject) as cache:
+                with self._store.read(self.subject) as cache:
                     known = replace(Known.of(cache, redaction), subject=subject)
             return Arrivals(known, found, self._settings, judge_for(is_thorough=False))
         except DetectorError as error:
@@ -145,11 +150,11 @@ class Turn:
             return None
 
     def _mark(self, message_id: str) -> str:
-        return self._subject.message_mark(self._settings.scope, self._thread, message_id)
+        return self.subject.message_mark(self._settings.scope, self._thread, message_id)
 
     def _was_forgotten_meanwhile(self, cache: RecordCache, role: str, saw: Sequence[str], began: int) -> bool:
         """Whether a deletion during the run covers a message: its thread, or something that the model may repeat."""
-        marks = [self._subject.thread_mark(self._thread or ""), *(() if role == "user" else saw)]
+        marks = [self.subject.thread_mark(self._thread or ""), *(() if role == "user" else saw)]
         return any(cache.forgotten.get(mark, 0) > began for mark in marks)
 
 

@@ -12,7 +12,8 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from memveil._recall.choose import is_crowded
-from memveil._recall.vectors import fill
+from memveil._recall.corpus import TERMS
+from memveil._recall.vectors import fill, store_the_index
 from memveil._results import Consolidation
 from memveil._services import throttle
 from memveil._services.consolidation.consolidate import consolidate
@@ -112,7 +113,10 @@ class Worker:
             self._look()
 
     def embed(self, subject: Subject) -> None:
-        if self._settings.embedding:
+        """Make the vectors of what was just written, and store the segments of the index that it has filled."""
+        with self._store.read(subject) as cache:
+            is_wanted = self._settings.embedding or cache.stored_indexes.may_lack(TERMS)
+        if is_wanted:
             self._written[subject.id] = None
             self._vectors.wake(self._make_vectors)
 
@@ -188,10 +192,14 @@ class Worker:
             (jobs.finish if self._jobs.goes_on() else jobs.hand_back)(id_, lease)
 
     def _make_vectors(self) -> None:
-        while self._written and self._settings.embedding and self._vectors.goes_on():
+        embedding, goes_on = self._settings.embedding, self._vectors.goes_on
+        while self._written and goes_on():
             del self._written[id_ := next(iter(list(self._written)))]
             if subject := self._store.get(id_):
-                fill(self._settings.embedding, self._store, subject, self._vectors.goes_on)
+                store_the_index(None, self._store, subject, goes_on)  # first, since vectors may take minutes
+                if embedding:
+                    fill(embedding, self._store, subject, goes_on)
+                    store_the_index(embedding, self._store, subject, goes_on)
 
 
 def _told(error: Exception) -> str:
@@ -209,6 +217,7 @@ def _tick(worker: weakref.ref[Worker], closed: threading.Event) -> None:
         try:
             alive.offer(None)
             alive._look()
+            alive._store.audit.chain(waits=False)
         except MemveilError as error:
             log.warning("memveil: background work failed, and is tried again later. %s", error)
 

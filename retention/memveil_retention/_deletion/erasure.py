@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import wraps
+from typing import Concatenate, ParamSpec
 
+from memveil_redaction._runtime.tracing import observed
 from memveil_retention._deletion.external import ExternalErasures
 from memveil_retention._deletion.receipts import ReceiptDraft, Receipts
 from memveil_retention._errors import Erased, OnHold, Overtaken
@@ -13,6 +16,7 @@ from memveil_retention._purging.purger import NOT_CLEARED, Purger
 from memveil_retention._records.store import RecordStore
 from memveil_retention._records.transaction import Outcome, Transaction
 from memveil_retention._tables.key_store import SubjectRows
+from memveil_retention._tables.reserve import Reserve
 from memveil_retention._teams import Teams
 
 Choose = Callable[[Transaction], None]
@@ -32,18 +36,44 @@ _WITH_THE_TEAM = "{} fact(s) or document(s) that they wrote for the team {!r}, n
 _RESTORABLE = "What was deleted is hidden, and can be restored until its grace ends. A sweep then destroys it."
 
 
+Arguments = ParamSpec("Arguments")
+
+
+def _a_deletion(
+    method: Callable[Concatenate["Erasure", Arguments], Receipt],
+) -> Callable[Concatenate["Erasure", Arguments], Receipt]:
+    """It has a span, and the room that is reserved on the disk."""
+
+    @wraps(method)
+    def delete(self: "Erasure", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Receipt:
+        with observed("erasure") as counts, self._reserve.lent():
+            receipt = method(self, *args, **kwargs)
+            counts.update(records=sum(receipt.deleted.values()), complete=receipt.complete)
+            return receipt
+
+    return delete
+
+
 class Erasure:
     """`user` is the id of the subject's user, where the request names one."""
 
     def __init__(
-        self, store: RecordStore, purger: Purger, teams: Teams, external: ExternalErasures, receipts: Receipts
+        self,
+        store: RecordStore,
+        purger: Purger,
+        teams: Teams,
+        external: ExternalErasures,
+        receipts: Receipts,
+        reserve: Reserve,
     ) -> None:
         self._store = store
         self._purger = purger
         self._teams = teams
         self._external = external
         self._receipts = receipts
+        self._reserve = reserve
 
+    @_a_deletion
     def forget(
         self,
         subject: Subject | None,
@@ -65,6 +95,7 @@ class Erasure:
         draft.left(*afterwards())
         return self._close(draft, user)
 
+    @_a_deletion
     def erase(
         self,
         subject: Subject | None,
@@ -106,6 +137,7 @@ class Erasure:
     def preview(self, subject: Subject, choose: Choose) -> Outcome:
         """What `forget` would do."""
         outcome = Outcome([], [], 0, [])
+        self._open_the_journal(subject)
         with suppress(Erased), self._store.transaction(subject) as transaction:
             choose(transaction)
             outcome = transaction.outcome()
@@ -114,6 +146,7 @@ class Erasure:
 
     def _forget(self, draft: ReceiptDraft, subject: Subject, choose: Choose, *, soft: bool) -> None:
         store = self._store
+        self._open_the_journal(subject)
         with store.transaction(subject, draft.request) as transaction:
             if transaction.cache.subject.on_hold:
                 raise OnHold
@@ -131,6 +164,11 @@ class Erasure:
         with store.keys.read() as connection:
             keys = SubjectRows(connection, subject).ids() & {header.id for header in transaction.destroyed}
         draft.complete &= not keys and not store.data.fetch(subject.id, (header.blob for header in transaction.retired))
+
+    def _open_the_journal(self, subject: Subject) -> None:
+        """Before other writers are made to wait."""
+        with self._store.read(subject) as cache:
+            cache.open_all()
 
     def _clear(self, draft: ReceiptDraft, owner: str) -> None:
         """Sealed checkpoints that are out of reach have no key, so they are only named."""

@@ -1,6 +1,6 @@
 """Records, subjects and drafts, and the cache that they are read from. It loads no database library."""
 
-from memveil_retention._errors import Erased, NotRemembered, OnHold, Overtaken
+from memveil_retention._errors import Erased, NotRemembered, OnHold, Overtaken, Unavailable
 from memveil_retention._keys.cipher import Unreadable, new_id
 from memveil_retention._keys.master_key import MAKE_A_KEY
 from memveil_retention._model.policy import EVERY_LAYER, as_limits
@@ -26,6 +26,7 @@ __all__ = [
     "RecordCache",
     "Subject",
     "Traits",
+    "Unavailable",
     "Unreadable",
     "as_limits",
     "new_id",

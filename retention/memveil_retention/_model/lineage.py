@@ -20,7 +20,8 @@ class Lineage:
             self.add(header)
 
     def add(self, header: Header) -> None:
-        self.remove(header.id)
+        if header.id in self.headers:
+            self.remove(header.id)
         self.headers[header.id] = header
         for used in header.uses:
             self._users[used].add(header.id)

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -14,6 +14,7 @@ from memveil_redaction import InputError
 
 LAYERS = ("thread", "journal", "summary", "fact", "vault", "item", "document", "card")
 EVERY_LAYER = (*LAYERS[:3], "note", *LAYERS[3:])  # notes have no policy of their own
+_TABLES = (*LAYERS, "audit")
 _SPANS = ("keep", "grace", "max_age")
 _USUAL_JOURNAL = timedelta(days=90)
 _UNITS = {"minute": 1 / 1440, "hour": 1 / 24, "day": 1, "week": 7, "year": 365}
@@ -63,6 +64,7 @@ class Retention:
     A vault value also stays for as long as a fact needs it. A thread's age counts from its last use, and that
     of an item, a document or a card from when it was last put. A summary never outlasts its oldest source.
     Notes live by the policy of facts, but no longer than a journal that is kept for less than 90 days.
+    `audit` is for the audit log, whose chain can still be verified once its oldest events are gone.
     """
 
     thread: Policy = Policy(timedelta(days=30))
@@ -73,11 +75,12 @@ class Retention:
     item: Policy = Policy(timedelta(days=365))
     document: Policy = Policy(timedelta(days=365))
     card: Policy = Policy(timedelta(days=365))
+    audit: Policy = Policy(None)
     sweep_every: timedelta | None = timedelta(hours=1)
     _notes_outlast_a_short_journal: bool = field(default=False, repr=False)  # set by Memory(notes=True)
 
     def __post_init__(self) -> None:
-        _check({layer: getattr(self, layer) for layer in LAYERS})
+        _check({layer: getattr(self, layer) for layer in _TABLES}, _TABLES)
         if self.sweep_every is not None and (
             not isinstance(self.sweep_every, timedelta) or self.sweep_every <= timedelta()
         ):
@@ -112,23 +115,23 @@ class Retention:
         for name, table in tables.items():
             if name == "sweep_every":
                 chosen[name] = _span(table, f"{path}: {name}")
-            elif name in LAYERS and isinstance(table, dict) and table.keys() <= set(_SPANS):
+            elif name in _TABLES and isinstance(table, dict) and table.keys() <= set(_SPANS):
                 spans: dict[str, Any] = {key: _span(value, f"{path}: {name}.{key}") for key, value in table.items()}
                 chosen[name] = replace(getattr(cls, name), **spans)
             else:
                 raise InputError(
-                    f"{path}: {name} is not understood. The tables are {', '.join(LAYERS)}; "
+                    f"{path}: {name} is not understood. The tables are {', '.join(_TABLES)}; "
                     f"their keys are {', '.join(_SPANS)}."
                 )
         return cls(**chosen)
 
     def _dump(self) -> dict[str, Any]:
-        policies = {layer: [*map(_seconds, vars(getattr(self, layer)).values())] for layer in LAYERS}
+        policies = {layer: [*map(_seconds, vars(getattr(self, layer)).values())] for layer in _TABLES}
         return policies | {"sweep_every": _seconds(self.sweep_every), "notes": self._notes_outlast_a_short_journal}
 
     @classmethod
     def _load(cls, dumped: Mapping[str, Any]) -> "Retention":
-        policies = {layer: Policy(*map(_timedelta, dumped[layer])) for layer in LAYERS if layer in dumped}
+        policies = {layer: Policy(*map(_timedelta, dumped[layer])) for layer in _TABLES if layer in dumped}
         every, notes = _timedelta(dumped["sweep_every"]), dumped.get("notes", False)
         return cls(**policies, sweep_every=every, _notes_outlast_a_short_journal=notes)
 
@@ -143,7 +146,7 @@ class Retention:
 
 def as_limits(policies: Mapping[str, Policy], earlier: str) -> str:
     """One user's policies, laid over their earlier ones, as the key store keeps them. None at all clears them."""
-    _check(policies)
+    _check(policies, LAYERS)
     seconds = {
         layer: {n: _seconds(span) for n, span in vars(p).items() if span is not None} for layer, p in policies.items()
     }
@@ -158,10 +161,10 @@ def _timedelta(seconds: float | None) -> Any:
     return None if seconds is None else timedelta(seconds=seconds)
 
 
-def _check(policies: Mapping[str, Policy]) -> None:
+def _check(policies: Mapping[str, Policy], names: Sequence[str]) -> None:
     for layer, policy in policies.items():
-        if layer not in LAYERS or not isinstance(policy, Policy):
-            raise InputError(f"Give a Policy to any of {', '.join(LAYERS)}, as in journal=Policy(keep=timedelta(30)).")
+        if layer not in names or not isinstance(policy, Policy):
+            raise InputError(f"Give a Policy to any of {', '.join(names)}, as in journal=Policy(keep=timedelta(30)).")
         if policy.max_age is not None and layer != "thread":
             raise InputError(f"Only a thread's Policy has a max_age. For {layer}, set keep.")
 

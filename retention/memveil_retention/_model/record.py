@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from memveil_redaction._redacted import Placeholder, Redacted
 
@@ -12,11 +12,11 @@ from memveil_redaction._redacted import Placeholder, Redacted
 Layer = Literal["journal", "summary", "note", "fact", "vault", "item", "document", "card", "change", "placeholder"]
 Status = Literal["pinned", "demoted", "pending"]
 STATED = ("fact", "note")  # the layers whose records have traits and links
+SEGMENT = 256  # positions
 _ATTRIBUTES = "particulars"  # their key in a stored record
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Header:
+class Header(NamedTuple):
     """What the key store knows of a record. No content: random ids, keyed digests, times and sealed traits."""
 
     id: str
@@ -37,7 +37,12 @@ class Header:
     ttl: timedelta | None = None  # its own time to live, where that is shorter than its layer's
     renewed: datetime | None = None  # its age counts from here, if it was restored or refreshed
     hidden: datetime | None = None  # when it was deleted logically
-    traits: bytes | None = field(default=None, repr=False)  # a statement's, sealed under its own key
+    traits: bytes | None = None  # a statement's, sealed under its own key
+
+    @property
+    def segment(self) -> int:
+        """The journal's search index is stored in segments of neighbouring entries."""
+        return self.position // SEGMENT
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -3,19 +3,22 @@
 import json
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from memveil_retention._keys.cipher import Key, Unreadable, binding
 from memveil_retention._model.record import Content, Header, Traits
 
 
-@dataclass(frozen=True)
-class Sealed:
+class Sealed(NamedTuple):
     """A record as it is written: `key` goes to the key store with the header, and `blob` to the data store."""
 
     header: Header
-    key: bytes = field(repr=False)
-    blob: bytes | None = field(default=None, repr=False)
+    key: bytes
+    blob: bytes | None = None
+
+    def __repr__(self) -> str:
+        return f"Sealed({self.header.id})"
 
 
 @dataclass(frozen=True)
@@ -39,15 +42,16 @@ class Subject:
         """Seal content under a new key of its own, and wrap that key under the user's."""
         key = Key()
         return Sealed(
-            replace(header, traits=self.seal_traits(header, key, traits)) if traits else header,
+            header._replace(traits=self.seal_traits(header, key, traits)) if traits else header,
             self.user_key.wrap(key, self.place(header.id, header.layer)),
             key.seal(content.dump(), self.place(header.id, header.layer)),
         )
 
-    def open(self, header: Header, wrapped: bytes, blob: bytes) -> tuple[Content, Key]:
-        place = self.place(header.id, header.layer)
-        key = self.user_key.unwrap(wrapped, place)
-        return Content.load(key.open(blob, place)), key
+    def unwrap(self, header: Header, wrapped: bytes) -> Key:
+        return self.user_key.unwrap(wrapped, self.place(header.id, header.layer))
+
+    def open(self, header: Header, key: Key, blob: bytes) -> Content:
+        return Content.load(key.open(blob, self.place(header.id, header.layer)))
 
     def seal_traits(self, header: Header, key: Key, traits: Traits) -> bytes:
         return key.seal(traits.dump(), self.place(header.id, "traits"))

@@ -67,6 +67,7 @@ def survey(store: Store, progress: Callable[[int], object] = lambda _: None) -> 
 
 
 def _records(found: Survey, cache: RecordCache) -> None:
+    cache.open_all()
     for record in cache.records.values():
         if (header := record.header).layer in ("placeholder", "change"):
             continue

@@ -39,9 +39,12 @@ def sweep(store: Store, *, dry_run: bool = False) -> Iterator[Counter[str]]:
         after = max(page)
         yield Counter()
     if not dry_run:
+        if (log := store.retention.audit).purges(store.now() - moment(0)) and log.keep is not None:
+            yield +Counter(audit=0 if _any_on_hold(store) else store.audit.expire(store.now() - log.keep - log.grace))
         store.purger.run()
         store.external.run()
         store.keep_the_ledger_up()
+        store.reserve.fill()
     if altered:
         raise altered
 
@@ -56,6 +59,12 @@ def _sweep_one(store: Store, subject_id: str, *, dry_run: bool) -> Counter[str]:
         store.caches.drop(subject_id)
         store.purger.run(subject_id)
     return counts
+
+
+def _any_on_hold(store: Store) -> bool:
+    """The chain is one, so a legal hold on anyone keeps all of it."""
+    with store.keys.read() as connection:
+        return connection.scalar(select(subjects.c.id).where(subjects.c.on_hold).limit(1)) is not None
 
 
 def _page(store: Store, after: str) -> dict[str, str]:
@@ -89,6 +98,7 @@ def _purge(store: Store, connection: Connection, subject: Subject, *, dry_run: b
     marks = [row.mark for row in rows.threads() if store.threads.is_overdue(row, retention)]
     counts = Counter[str](header.layer for header in doomed) + Counter(thread=len(marks))
     if counts and not dry_run:
+        store.data.drop_indexes(subject.id, doomed)
         rows.destroy(doomed)
         rows.destroy_threads(marks)
         rows.forget({header.mark for header in doomed if header.mark and header.hidden})

@@ -1,25 +1,30 @@
-"""One subject's records, opened, in memory only."""
+"""One subject's records, in memory only. A journal entry is decrypted when it is first read."""
 
 from __future__ import annotations
 
 import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeVar, cast
 
+from memveil_redaction._redacted import Redacted
 from memveil_retention._keys.cipher import Key, Unreadable
 from memveil_retention._model.lineage import Lineage
 from memveil_retention._model.policy import NO_EXPIRY, Retention
 from memveil_retention._model.record import STATED, Content, Header, Layer, Record
 from memveil_retention._model.subject import Sealed, Subject
 from memveil_retention._records.masked_values import MaskedValues
+from memveil_retention._records.stored_indexes import StoredIndexes
 
 if TYPE_CHECKING:
     from memveil_retention._tables.data_store import DataStore
     from memveil_retention._tables.key_store import SubjectRows
 
 _FOR_PROMPTS = ("journal", "note", "fact", "summary", "document", "card")
+_NOTHING = Content(text=Redacted._of([]))
+_RECORD_BYTES = 1600  # with its objects; benchmarks/cache.py checks the estimate
 _LAST_MOMENT = datetime(9999, 1, 1, tzinfo=UTC)
 
 log = logging.getLogger("memveil")
@@ -48,10 +53,31 @@ class Delta(NamedTuple):
     changed: list[Sealed]
 
 
+class _UnopenedEntry(Record):
+    """Its content is fetched when it is first asked for. It is empty if the entry has been deleted or altered."""
+
+    __slots__ = ("cache",)
+    cache: RecordCache
+
+    def __init__(self, header: Header, cache: RecordCache) -> None:
+        object.__setattr__(self, "header", header)
+        object.__setattr__(self, "traits", None)
+        object.__setattr__(self, "cache", cache)
+
+    def __getattr__(self, name: str) -> object:
+        if name != "content":
+            raise AttributeError(name)
+        with self.cache.lock:
+            self.cache.open([self])
+        with suppress(AttributeError):
+            return object.__getattribute__(self, name)
+        return _NOTHING
+
+
 class RecordCache:
     """Use it only while `RecordStore` lends it, which is when it is locked and as fresh as the key store."""
 
-    def __init__(self, subject: Subject, retention: Retention, clock: Callable[[], datetime]) -> None:
+    def __init__(self, subject: Subject, retention: Retention, clock: Callable[[], datetime], data: DataStore) -> None:
         self.subject = subject
         self.lock = threading.RLock()
         self._for_everyone = retention
@@ -60,13 +86,17 @@ class RecordCache:
         self.now = clock()
         self.lineage = Lineage()
         self.records: dict[str, Record] = {}  # the expired too: ask `is_live`
-        self.keys: dict[str, Key] = {}  # a record's own, which also seals its vectors
+        self.stored_indexes = StoredIndexes(self, data)
         self.values = MaskedValues(self.subject)
         self.marks: dict[str, str] = {}  # a message's, to the id of its entry
         self.forgotten: dict[str, int] = {}  # a message's or thread's mark, to the version that forgot it
         self.without_traits: set[str] = set()  # statements that format 1 stored
         self.last_position = 0
         self.committed = 0  # the latest version that this process has written
+        self._data = data
+        self._wrapped: dict[str, tuple[Subject, bytes]] = {}  # each record's key, and the subject that opens it
+        self._unopened: set[str] = set()
+        self._unreadable: set[str] = set()  # found since the last tick
         self._size = 0
         self._version = self._deletions = 0
         self._sizes: dict[str, int] = {}
@@ -87,7 +117,7 @@ class RecordCache:
         return max(ends)
 
     def is_live(self, record: Record) -> bool:
-        return not self.is_hidden(record.header)
+        return not self.is_hidden(record.header) and record.id not in self._unreadable
 
     def still_has(self, records: Iterable[Record]) -> bool:
         """Whether records that were read earlier are all live, and none was revised."""
@@ -102,7 +132,7 @@ class RecordCache:
 
     def shows(self, record: Record, scope: str | None) -> bool:
         """Whether an agent may read a record: it has not expired, and is the agent's own or unscoped."""
-        return record.content.scope in (None, scope) and self.is_live(record)
+        return self.is_live(record) and record.content is not _NOTHING and record.content.scope in (None, scope)
 
     def readable(self, ids: Iterable[str], scope: str | None) -> list[Record]:
         """Ids grant nothing: only this subject's own records are found, and only those that a prompt may hold."""
@@ -111,24 +141,51 @@ class RecordCache:
 
     def live(self, layer: Layer) -> Iterator[Record]:
         """A layer's unexpired records of every scope, oldest first."""
-        records = (record for record in self.records.values() if record.header.layer == layer)
+        self.open(records := [record for record in self.records.values() if record.header.layer == layer])
         return filter(self.is_live, sorted(records, key=lambda record: record.order))
 
     def shown(self, layer: Layer, scope: str | None) -> Iterator[Record]:
         """Those of them that an agent may read."""
         return (record for record in self.live(layer) if record.content.scope in (None, scope))
 
+    def key_of(self, record: Record) -> Key:
+        """Its own, which also seals its vectors."""
+        subject, wrapped = self._wrapped[record.id]
+        return subject.unwrap(record.header, wrapped)
+
+    def wrapped_key_of(self, record: Record) -> bytes:
+        return self._wrapped[record.id][1]
+
+    def open(self, records: Iterable[Record]) -> None:
+        """Decrypt many entries with one fetch. Those that don't open are left out from the next tick on."""
+        wanted = [self.records[each.id] for each in records if each.id in self._unopened] if self._unopened else []
+        blobs = self._data.fetch(self.subject.id, (entry.header.blob for entry in wanted)) if wanted else {}
+        for entry in wanted:
+            self._unopened.discard(entry.id)
+            if opened := self._opened(entry.header, blobs.get(entry.header.blob, b"")):
+                object.__setattr__(entry, "content", opened.content)
+
+    def open_all(self) -> None:
+        """For work that reads the whole journal."""
+        self.open(self.records.values())
+        self._leave_out_the_unreadable()
+
     def index(self, make: Callable[[], IndexT]) -> IndexT:
-        """The cache's one index of a class, built on first use."""
+        """The cache's one index of a class, built on first use.
+
+        A class with a method `load` gets the cache first, and returns the records that are still to be added.
+        """
         if make not in self._indexes:
             index = make()
-            for record in sorted(self.records.values(), key=lambda record: record.header.position):
+            records = index.load(self) if hasattr(index, "load") else self.records.values()
+            for record in sorted(records, key=lambda record: record.header.position):
                 index.add(record)
             self._indexes[make] = index
         return cast(IndexT, self._indexes[make])
 
     def tick(self) -> None:
         self.now = self._clock()
+        self._leave_out_the_unreadable()
 
     def is_behind(self, subject: Subject) -> bool:
         return max(subject.version, self.committed) > self._version
@@ -141,7 +198,7 @@ class RecordCache:
             subject, gone, rows.forgotten_since(self._version) if deleted else {}, rows.changed_since(self._version)
         )
 
-    def catch_up(self, delta: Delta, data: DataStore) -> None:
+    def catch_up(self, delta: Delta) -> None:
         self.subject = subject = delta.subject
         retention = NO_EXPIRY if subject.on_hold else self._for_everyone.within(subject.limits)
         self.retention = self.retention if retention == self.retention else retention
@@ -149,12 +206,19 @@ class RecordCache:
         for id_ in delta.gone:
             self._remove(id_)
         changed = sorted((s for s in delta.changed if not self._amend(s.header)), key=lambda s: s.header.position)
-        wanted = [sealed.header.blob for sealed in changed if not sealed.blob]
-        blobs = data.fetch(subject.id, wanted) if wanted else {}
-        if unreadable := sorted(
-            s.header.id for s in changed if not self._add(s, s.blob or blobs.get(s.header.blob, b""))
-        ):
-            log.warning("memveil: these records are altered, lost or just deleted, and are left out: %s", unreadable)
+        is_cold = not self.lineage.headers
+        wanted = [s.header.blob for s in changed if not s.blob and not (is_cold and s.header.layer == "journal")]
+        blobs = self._data.fetch(subject.id, wanted) if wanted else {}
+        for header, key, blob in changed:
+            if header.id in self.lineage.headers:
+                self._remove(header.id)
+            self._wrapped[header.id] = subject, key
+            if is_cold and not blob and header.layer == "journal":
+                self._unopened.add(header.id)
+                self._add(header, _UnopenedEntry(header, self))
+            else:
+                self._add(header, self._opened(header, blob or blobs.get(header.blob, b"")))
+        self._leave_out_the_unreadable()
         self._version, self._deletions = subject.version, subject.deletions
 
     def _amend(self, header: Header) -> bool:
@@ -163,43 +227,60 @@ class RecordCache:
         if not old or old.header.blob != header.blob or header.layer not in STATED:
             return False
         self.lineage.add(header)
-        self.records[header.id] = record = self._record(header, old.content)
+        self.records[header.id] = record = self._record(header, old.content, self.key_of(old))
         for index in self._indexes.values():
             index.add(record)
         return True
 
-    def _add(self, sealed: Sealed, blob: bytes) -> bool:
-        header = sealed.header
-        self._remove(header.id)
+    def _opened(self, header: Header, blob: bytes) -> Record | None:
+        subject, wrapped = self._wrapped[header.id]
+        try:
+            content = subject.open(header, key := subject.unwrap(header, wrapped), blob)
+        except Unreadable:
+            self._unreadable.add(header.id)
+            return None
+        self._sizes[header.id] = 3 * len(blob)
+        self._size += 3 * len(blob)
+        return self._record(header, content, key)
+
+    def _record(self, header: Header, content: Content, key: Key) -> Record:
+        traits = self.subject.open_traits(header, key)
+        (self.without_traits.add if header.layer == "fact" and not traits else self.without_traits.discard)(header.id)
+        return Record(header, content, traits)
+
+    def _add(self, header: Header, record: Record | None) -> None:
         self.lineage.add(header)
         self.last_position = max(self.last_position, header.position)
         if header.mark:
             self.marks[header.mark] = header.id
-        try:
-            content, self.keys[header.id] = self.subject.open(header, sealed.key, blob)
-        except Unreadable:
-            return False
-        self.records[header.id] = record = self._record(header, content)
-        self._sizes[header.id] = 1600 + 3 * len(blob)  # with its objects; benchmarks/cache.py checks the estimate
-        self._size += self._sizes[header.id]
-        self.values.add(record)
-        for index in self._indexes.values():
-            index.add(record)
-        return True
-
-    def _record(self, header: Header, content: Content) -> Record:
-        traits = self.subject.open_traits(header, self.keys[header.id])
-        (self.without_traits.add if header.layer == "fact" and not traits else self.without_traits.discard)(header.id)
-        return Record(header, content, traits)
+        if record:
+            self.records[header.id] = record
+            self._size += _RECORD_BYTES
+            (self.stored_indexes if header.layer == "journal" else self.values).add(record)
+            for index in self._indexes.values():
+                index.add(record)
 
     def _remove(self, id_: str) -> None:
         if (header := self.lineage.headers.get(id_)) and header.mark:
             self.marks.pop(header.mark, None)
         self.lineage.remove(id_)
+        self._leave_out(id_)
+
+    def _leave_out(self, id_: str) -> None:
+        self._wrapped.pop(id_, None)
         if record := self.records.pop(id_, None):
-            self._size -= self._sizes.pop(id_)
-            del self.keys[id_]
+            self._size -= _RECORD_BYTES + self._sizes.pop(id_, 0)
+            self._unopened.discard(id_)
             self.without_traits.discard(id_)
-            self.values.remove(record)
+            (self.stored_indexes if record.header.layer == "journal" else self.values).remove(record)
+            if isinstance(record, _UnopenedEntry):  # an index may hold it by a stored segment, and not by its text
+                self._indexes.clear()
             for index in self._indexes.values():
                 index.remove(record)
+
+    def _leave_out_the_unreadable(self) -> None:
+        if unreadable := sorted(self._unreadable):
+            log.warning("memveil: these records are altered, lost or just deleted, and are left out: %s", unreadable)
+            self._unreadable.clear()
+            for id_ in unreadable:
+                self._leave_out(id_)

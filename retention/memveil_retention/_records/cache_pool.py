@@ -33,6 +33,11 @@ class CachePool:
             self._caches.move_to_end(subject)
             return self._caches[subject][0]
 
+    def peek(self, subject: str) -> RecordCache | None:
+        """As it was last seen, which may be before a deletion."""
+        with self._lock:
+            return self._caches.get(subject, (None,))[0]
+
     def weigh(self, cache: RecordCache) -> None:
         """Take note of what a cache has grown to."""
         with self._lock:

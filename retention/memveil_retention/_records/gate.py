@@ -113,7 +113,7 @@ class Gate:
         """Seal a record anew, with less text."""
         left = (self._cache.records.get(id_) for id_ in record.header.uses)
         uses = tuple(used.id for used in left if used and used.content.placeholder in text.placeholders)
-        return self._seal(replace(record.header, blob=new_id(), uses=uses), replace(record.content, text=text))
+        return self._seal(record.header._replace(blob=new_id(), uses=uses), replace(record.content, text=text))
 
     def undo(self) -> None:
         """Take back the numbers that it gave out, when nothing was committed."""

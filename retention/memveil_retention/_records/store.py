@@ -105,6 +105,7 @@ class RecordStore:
         # A cold cache is filled before other writers are made to wait.
         with self.read(subject) as cache, self._transaction(cache, subject, event) as transaction:
             yield transaction
+        self.audit.chain_if_due()
 
     def subjects(self) -> Iterator[Subject]:
         """Everyone, in the order of their random ids."""
@@ -127,6 +128,7 @@ class RecordStore:
         for subject in self.subjects():
             self.caches.drop(subject.id)
             with self.read(subject) as cache:
+                cache.open_all()
                 unreadable += cache.lineage.headers.keys() - cache.records.keys()
             progress(1)
         return Verification(self.audit.first_break(), tuple(sorted(unreadable)))
@@ -144,7 +146,7 @@ class RecordStore:
                     raise Erased
                 rows = SubjectRows(connection, current)
                 if cache.is_behind(current):
-                    cache.catch_up(cache.delta(current, rows), self.data)
+                    cache.catch_up(cache.delta(current, rows))
                 cache.subject = current  # its consent changes with no new version
                 transaction = Transaction(cache, rows, self.now())
                 unless_committed.callback(transaction.gate.undo)
@@ -153,18 +155,18 @@ class RecordStore:
                     raise NotRemembered
                 delta = transaction.commit(self.data)
                 if (counts := transaction.gate.admitted or transaction.counts) or event != "write":
-                    self.audit.append(connection, event, current, counts)
+                    self.audit.append(connection, event, current, counts, deletes=bool(transaction.retired))
             unless_committed.pop_all()
         cache.committed = transaction.version
         if delta:
-            cache.catch_up(delta, self.data)
+            cache.catch_up(delta)
 
     def _refresh(self, cache: RecordCache, subject: Subject) -> None:
         if cache.is_behind(subject):
             with self.keys.snapshot() as connection:  # the subject's key and the keys that it wraps, of one moment
                 current = self.keyring.get(connection, subject.id) or subject
                 delta = cache.delta(current, SubjectRows(connection, current))
-            cache.catch_up(delta, self.data)
+            cache.catch_up(delta)
 
     def _add_traits(self, cache: RecordCache, subject: Subject, upgrade: Upgrade) -> None:
         """Format 1 stored none. They are read once, before the key store is locked, at the subject's first use."""
@@ -175,7 +177,7 @@ class RecordStore:
         self._refresh(cache, subject)
 
     def _cache(self, subject: Subject) -> RecordCache:
-        return self.caches.get(subject.id, lambda: RecordCache(subject, self.retention, self.now))
+        return self.caches.get(subject.id, lambda: RecordCache(subject, self.retention, self.now, self.data))
 
     def _open(self, source: KeySource) -> None:
         if source.uses_files and (self.keys.is_a_server or self.blobs.is_a_server):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -80,7 +80,7 @@ class Transaction:
             self._rows.update([earlier], updated_by=" ".join(left) or None)
 
     def set_traits(self, record: Record, traits: Traits) -> None:
-        sealed = self.cache.subject.seal_traits(record.header, self.cache.keys[record.id], traits)
+        sealed = self.cache.subject.seal_traits(record.header, self.cache.key_of(record), traits)
         self._rows.update([record.id], traits=sealed)
 
     def await_consolidation(self, *, awaits: bool = True) -> None:
@@ -157,7 +157,7 @@ class Transaction:
         stamps = {header.hidden for header in in_grace if header.hidden and header.id in ids}
         chosen = [header for header in in_grace if header.id in ids or header.hidden in stamps]
         self._rows.update([header.id for header in chosen if header.hidden], hidden=None)
-        expired = [h for h in chosen if cache.is_hidden(replace(h, hidden=None))]
+        expired = [h for h in chosen if cache.is_hidden(h._replace(hidden=None))]
         # A fact's later statements are renewed too, or they would expire first and leave an old version standing.
         since = {
             h.restates or h.id: h.position for h in sorted(expired, key=lambda h: -h.position) if h.layer == "fact"
@@ -182,6 +182,7 @@ class Transaction:
             raise OnHold
         # Ciphertext first: if the keys then fail to commit, it is noise.
         data.put(self.cache.subject.id, self.gate.sealed)
+        data.drop_indexes(self.cache.subject.id, self.retired)
         self._rows.destroy(self.retired)
         self._rows.add(self.gate.sealed)
         self._rows.forget(self._marks)

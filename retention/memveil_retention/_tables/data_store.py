@@ -1,13 +1,14 @@
 """Immutable ciphertext. Without the key store it is noise, so an old copy of it revives nothing."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import cast
 
 from sqlalchemy import bindparam, delete, insert, select
 
+from memveil_retention._model.record import Header
 from memveil_retention._model.subject import Sealed
 from memveil_retention._tables.database import Database, batches
-from memveil_retention._tables.schema import blobs, calls, checkpoints, jobs, pairing, unfinished, vectors
+from memveil_retention._tables.schema import blobs, calls, checkpoints, indexes, jobs, pairing, unfinished, vectors
 
 _INSERT = insert(blobs)
 _FETCH = select(blobs.c.id, blobs.c.sealed).where(
@@ -57,6 +58,27 @@ class DataStore:
             found = (connection.execute(_FETCH, {"owner": subject, "wanted": batch}) for batch in batches(ids))
             return {row.id: row.sealed for rows in found for row in rows}
 
+    def indexes(self, subject: str, kind: str) -> dict[int, bytes]:
+        """By segment."""
+        wanted = select(indexes.c.segment, indexes.c.sealed).where(indexes.c.subject == subject, indexes.c.kind == kind)
+        with self._database.read() as connection:
+            return {row.segment: row.sealed for row in connection.execute(wanted)}
+
+    def put_indexes(self, subject: str, kind: str, sealed: Mapping[int, bytes]) -> None:
+        theirs = delete(indexes).where(indexes.c.subject == subject)
+        rows = [{"subject": subject, "kind": kind, "segment": at, "sealed": each} for at, each in sealed.items()]
+        with self._database.write(subject) as connection:
+            connection.execute(theirs.where(indexes.c.kind == kind, indexes.c.segment.in_(sealed)))
+            connection.execute(insert(indexes), rows)
+            # The user may have been erased meanwhile. These then have no key, and this is only to leave no row.
+            connection.execute(theirs.where(~select(blobs.c.id).where(blobs.c.subject == subject).exists()))
+
+    def drop_indexes(self, subject: str, doomed: Iterable[Header]) -> None:
+        """Those that will no longer open once these records' keys are gone."""
+        for batch in batches({header.segment for header in doomed if header.layer == "journal"}):
+            with self._database.write(None) as connection:
+                connection.execute(delete(indexes).where(indexes.c.subject == subject, indexes.c.segment.in_(batch)))
+
     def clear(self, subject: str, ids: Collection[str]) -> None:
         with self._database.write(None) as connection:
             for batch in batches(ids):
@@ -65,7 +87,7 @@ class DataStore:
 
     def clear_all(self, subject: str) -> None:
         with self._database.write(None) as connection:
-            for rows in (blobs, vectors, jobs):
+            for rows in (blobs, vectors, indexes, jobs):
                 connection.execute(delete(rows).where(rows.c.subject == subject))
 
     def clear_threads(self, ids: Collection[str]) -> None:

@@ -5,14 +5,28 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
-from sqlalchemy import Column, Connection, Engine, Insert, MetaData, Table, column, inspect, select, table
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Insert,
+    MetaData,
+    Table,
+    column,
+    inspect,
+    select,
+    table,
+)
+from sqlalchemy.dialects import postgresql, sqlite
 
 from memveil_retention._errors import StoreError
 from memveil_retention._tables.schema import DATA, KEYS, REVISION
 
 Part = Literal["keys", "data"]
+Id = TypeVar("Id")
 
 EVERYTHING = "*"
 LOCK_SECONDS = 30
@@ -22,7 +36,7 @@ _FORMATS = [str(number) for number in range(1, int(REVISION) + 1)]
 _migrating = threading.Lock()  # Alembic keeps its context in globals
 
 
-def batches(ids: Iterable[str]) -> Iterator[list[str]]:
+def batches(ids: Iterable[Id]) -> Iterator[list[Id]]:
     """Lists short enough to be the parameters of one statement."""
     ids = iter(ids)
     while batch := list(islice(ids, _BATCH)):
@@ -104,9 +118,14 @@ class Database(ABC):
     def snapshot(self) -> AbstractContextManager[Connection]:
         """A connection on which every statement sees the same commit. Writers may wait for it, so keep it short."""
 
-    @abstractmethod
     def insert_new(self, rows: Table) -> Insert:
         """An insert that passes over a row whose key is there."""
+        return self._insert(rows).on_conflict_do_nothing()
+
+    def insert_or_replace(self, rows: Table, may_be_replaced: ColumnElement[bool]) -> Insert:
+        insert = self._insert(rows)
+        values = {each.name: insert.excluded[each.name] for each in rows.columns if not each.primary_key}
+        return insert.on_conflict_do_update(index_elements=rows.primary_key, set_=values, where=may_be_replaced)
 
     @abstractmethod
     def check(self) -> None:
@@ -115,6 +134,9 @@ class Database(ABC):
     def close(self) -> None:
         self._closed = True
         self._engine.dispose()
+
+    @abstractmethod
+    def _insert(self, rows: Table) -> sqlite.Insert | postgresql.Insert: ...
 
     @abstractmethod
     def _creating(self) -> AbstractContextManager[Connection]:

@@ -33,7 +33,7 @@ def ticks(moment: datetime) -> int:
 
 def moment(ticks: int) -> datetime:
     """Far enough from the calendar's ends that no sum overflows, whatever the key store holds."""
-    return _EPOCH + max(_EARLIEST, min(ticks, _LATEST)) * _TICK
+    return _EPOCH + (ticks if _EARLIEST < ticks < _LATEST else max(_EARLIEST, min(ticks, _LATEST))) * _TICK
 
 
 class SubjectRows:
@@ -50,7 +50,7 @@ class SubjectRows:
 
     def changed_since(self, version: int) -> list[Sealed]:
         rows = self._connection.execute(_CHANGED, {"owner": self._subject.id, "seen": version})
-        return [Sealed(_header(row), row.record_key) for row in rows]
+        return [*map(_sealed, rows.all())]
 
     def ids(self) -> frozenset[str]:
         return frozenset(self._connection.scalars(select(headers.c.id).where(self._mine)))
@@ -178,27 +178,29 @@ def _row(record: Sealed) -> dict[str, Any]:
     }
 
 
-def _header(row: Sequence[Any]) -> Header:
-    _, id_, _, _, layer, at, position, blob, thread, mark, sources, uses, restates, agrees, status, used, *rest = row
-    ttl, renewed, hidden, traits, updated_by, replaced_by = rest  # by position, which is several times faster
-    return Header(
-        id=id_,
-        layer=cast(Layer, sys.intern(layer)),
-        at=moment(at),
-        position=position,
-        blob=blob,
-        thread=thread and sys.intern(thread),
-        mark=mark,
-        sources=tuple(sources.split()),
-        uses=tuple(uses.split()),
-        restates=restates,
-        agrees=agrees,
-        status=status,
-        used=used,
-        ttl=None if ttl is None else ttl * _TICK,
-        renewed=renewed and moment(renewed),
-        hidden=hidden and moment(hidden),
-        traits=traits,
-        updated_by=tuple((updated_by or "").split()),
-        replaced_by=replaced_by,
+def _sealed(row: Sequence[Any]) -> Sealed:
+    """By position, which is several times faster than by name."""
+    _, id_, key, _, layer, at, position, blob, thread, mark, sources, uses, restates, agrees, status, used, *rest = row
+    ttl, renewed, hidden, traits, updated_by, replaced_by = rest
+    header = Header(
+        id_,
+        cast(Layer, sys.intern(layer)),
+        moment(at),
+        position,
+        blob,
+        thread and sys.intern(thread),
+        mark,
+        tuple(sources.split()),
+        tuple(uses.split()),
+        restates,
+        agrees,
+        tuple(updated_by.split()) if updated_by else (),
+        replaced_by,
+        status,
+        used,
+        None if ttl is None else ttl * _TICK,
+        renewed and moment(renewed),
+        hidden and moment(hidden),
+        traits,
     )
+    return Sealed(header, key)

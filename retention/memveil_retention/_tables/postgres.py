@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import Connection, Insert, LargeBinary, Table, create_engine, event, exc
+from sqlalchemy import Connection, LargeBinary, Table, create_engine, event, exc
 from sqlalchemy.dialects import postgresql
 
 from memveil_redaction import InputError
 from memveil_redaction._runtime.forking import around_forks
-from memveil_retention._errors import StoreError
+from memveil_retention._errors import StoreError, Unavailable
 from memveil_retention._tables.address import name_of, parse
 from memveil_retention._tables.database import EVERYTHING, LOCK_SECONDS, Database, Part
 
@@ -82,9 +82,6 @@ class Postgres(Database):
             connection.exec_driver_sql(f"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {_SAFEGUARD}")
             yield connection
 
-    def insert_new(self, rows: Table) -> Insert:
-        return postgresql.insert(rows).on_conflict_do_nothing()
-
     def check(self) -> None:
         """The server's pages are its administrator's to check, with checksums and `pg_amcheck`."""
 
@@ -100,13 +97,16 @@ class Postgres(Database):
                 for name in (each.name for each in rows.columns if isinstance(each.type, LargeBinary)):
                     connection.exec_driver_sql(f'ALTER TABLE {rows.name} ALTER "{name}" SET STATISTICS 0')
 
+    def _insert(self, rows: Table) -> postgresql.Insert:
+        return postgresql.insert(rows)
+
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
         except (exc.DBAPIError, exc.TimeoutError) as error:
             cause = str(error.orig) if isinstance(error, exc.DBAPIError) else "no connection came free"
-            raise StoreError(
+            raise Unavailable(
                 f"The {'key' if self.part == 'keys' else 'data'} store at {self.name} can't be used "
                 f"({cause.strip().partition(chr(10))[0]}). Check the server and the address, and try again."
             ) from None

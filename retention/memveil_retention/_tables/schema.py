@@ -23,6 +23,7 @@ keyring = Table(
     Column("receipt_key", LargeBinary, nullable=False),
     Column("audit_head", Text, nullable=False),
     Column("ledger_line", BigInteger, nullable=False),
+    Column("audit_floor", Text),  # the last event that has expired
 )
 subjects = Table(
     "subjects",
@@ -145,6 +146,13 @@ audit = Table(
     *(Column(name, Text, nullable=False) for name in ("event", "alias", "counts", "link")),
     Index("audit_by_alias", "alias", "number"),
 )
+audit_tail = Table(  # events that are yet to be chained
+    "audit_tail",
+    KEYS,
+    Column("id", _ID, primary_key=True),  # it sorts by time
+    Column("at", BigInteger, nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("event", "alias", "counts", "link")),
+)
 
 DATA = MetaData()
 
@@ -174,6 +182,14 @@ vectors = Table(
     Column("subject", _ID, primary_key=True),
     Column("blob", _ID, primary_key=True),
     Column("space", _ID, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+)
+indexes = Table(
+    "indexes",
+    DATA,
+    Column("subject", _ID, primary_key=True),
+    Column("kind", Text, primary_key=True),
+    Column("segment", BigInteger, primary_key=True, autoincrement=False),
     Column("sealed", LargeBinary, nullable=False),
 )
 checkpoints = Table(

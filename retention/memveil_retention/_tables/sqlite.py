@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from filelock import FileLock
-from sqlalchemy import URL, Connection, Engine, Insert, QueuePool, Table, create_engine, event
+from sqlalchemy import URL, Connection, Engine, QueuePool, Table, create_engine, event
 from sqlalchemy.dialects import sqlite
 from sqlalchemy.exc import DBAPIError
 
 from memveil_redaction._runtime.forking import around_forks
-from memveil_retention._errors import StoreError
+from memveil_retention._errors import StoreError, Unavailable
 from memveil_retention._folders import make_folder, sync_folder
 from memveil_retention._tables.database import EVERYTHING, LOCK_SECONDS, Database, Part
 from memveil_retention._tables.slots import serve_slots
@@ -65,9 +65,6 @@ class Sqlite(Database):
             connection.exec_driver_sql("BEGIN")
             yield connection
 
-    def insert_new(self, rows: Table) -> Insert:
-        return sqlite.insert(rows).on_conflict_do_nothing()
-
     def check(self) -> None:
         with self.read() as connection:
             if connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() != "ok":
@@ -111,6 +108,9 @@ class Sqlite(Database):
                 with self.write() as connection:
                     yield connection
 
+    def _insert(self, rows: Table) -> sqlite.Insert:
+        return sqlite.insert(rows)
+
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
@@ -119,13 +119,13 @@ class Sqlite(Database):
             cause = error.orig if isinstance(error, DBAPIError) else error
             if getattr(cause, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
                 raise self._damaged() from None
-            raise StoreError(
+            raise Unavailable(
                 f"{self.path} can't be used ({cause}). Check that its folder can be written, that the disk has "
                 "room, and that the file is a memveil store; then try again."
             ) from None
 
     def _damaged(self) -> StoreError:
-        return StoreError(f"{self.path} is damaged. Keep a copy of it, and run `memveil restore-backup`.")
+        return Unavailable(f"{self.path} is damaged. Keep a copy of it, and run `memveil restore-backup`.")
 
     def _new_locks(self) -> None:
         self._writing = threading.RLock()  # SQLite makes a waiting writer poll; our own threads can queue

@@ -1,20 +1,21 @@
 """What the data store keeps for threads: sealed checkpoints, and a content-free log of tool calls."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import Row, bindparam, delete, func, insert, select, update
 
-from memveil_retention._tables.database import Database
+from memveil_retention._tables.database import Database, batches
 from memveil_retention._tables.schema import calls, checkpoints
 
 _COLUMNS = checkpoints.c
 _AT = [_COLUMNS[name] == bindparam(f"its_{name}") for name in ("thread", "namespace", "checkpoint")]
 _READ = select(checkpoints).where(*_AT)
-_TAKEN = select(_COLUMNS.position).where(*_AT, _COLUMNS.task == bindparam("its_task"))
-_REMOVE = delete(checkpoints).where(*_AT, _COLUMNS.task == bindparam("its_task"), _COLUMNS.position < 0)
 _LATEST = select(func.max(_COLUMNS.checkpoint)).where(*_AT[:2], _COLUMNS.task == "")
-_INSERT = insert(checkpoints)
+_PIECE = "piece"  # the namespace and the task of a piece of a long value, whose id stands in the checkpoint's place
+_ARE_PIECES = (_COLUMNS.thread == bindparam("its_thread"), _COLUMNS.namespace == _PIECE, _COLUMNS.task == _PIECE)
+_CHOSEN = _COLUMNS.checkpoint.in_(bindparam("wanted", expanding=True))
+_PIECES = select(_COLUMNS.checkpoint, _COLUMNS.sealed).where(*_ARE_PIECES, _CHOSEN)
 
 
 class Place(NamedTuple):
@@ -30,18 +31,33 @@ class Place(NamedTuple):
 class CheckpointRows:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._put = database.insert_or_replace(checkpoints, _COLUMNS.position < 0)
 
-    def put(self, place: Place, task: str, rows: Sequence[tuple[int, bytes]]) -> None:
+    def put(self, place: Place, task: str, rows: Sequence[tuple[int, bytes]], pieces: Mapping[str, bytes]) -> None:
         """A row at a position of 0 or more is written once. One below 0 replaces what was there."""
-        its = place.parameters | {"its_task": task}
-        with self._database.write(place.thread) as connection:
-            taken = set(connection.scalars(_TAKEN, its))
-            for position in taken.intersection(position for position, _ in rows if position < 0):
-                connection.execute(_REMOVE.where(_COLUMNS.position == position), its)
-            new = {position: sealed for position, sealed in rows if position < 0 or position not in taken}
-            if new:
-                shared = {**place._asdict(), "task": task}
-                connection.execute(_INSERT, [shared | {"position": at, "sealed": sealed} for at, sealed in new.items()])
+        new = [
+            *((place.thread, _PIECE, id_, _PIECE, 0, sealed) for id_, sealed in pieces.items()),
+            *((*place, task, position, sealed) for position, sealed in dict(rows).items()),
+        ]
+        if new:
+            with self._database.write(place.thread) as connection:
+                connection.execute(self._put, [dict(zip(_COLUMNS.keys(), each, strict=True)) for each in new])
+
+    def pieces(self, thread: str, ids: Iterable[str]) -> dict[str, bytes]:
+        with self._database.read() as connection:
+            found = (connection.execute(_PIECES, {"its_thread": thread, "wanted": batch}) for batch in batches(ids))
+            return {id_: sealed for rows in found for id_, sealed in rows.all()}
+
+    def piece_ids(self, thread: str) -> set[str]:
+        with self._database.read() as connection:
+            return set(connection.scalars(select(_COLUMNS.checkpoint).where(*_ARE_PIECES), {"its_thread": thread}))
+
+    def remove_pieces(self, thread: str, ids: Iterable[str]) -> None:
+        with self._database.write(thread) as connection:
+            for batch in batches(ids):
+                connection.execute(
+                    delete(checkpoints).where(*_ARE_PIECES, _CHOSEN), {"its_thread": thread, "wanted": batch}
+                )
 
     def get(self, place: Place) -> Sequence[Row[Any]]:
         with self._database.read() as connection:

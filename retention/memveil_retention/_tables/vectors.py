@@ -37,14 +37,16 @@ class VectorRows:
             connection.execute(self._database.insert_new(spaces), {"id": (id_ := new_id()), "probes": probes})
         return id_
 
-    def get(self, subject: Subject, space: str, records: Iterable[Keyed]) -> dict[str, bytes]:
+    def get(
+        self, subject: Subject, space: str, records: Iterable[Record], key_of: Callable[[Record], Key]
+    ) -> dict[str, bytes]:
         """By blob, the vectors that are there. One that was altered counts as missing."""
-        wanted, found = {each.record.header.blob: each for each in records}, {}
+        wanted, found = {each.header.blob: each for each in records}, {}
         with self._database.read() as connection:
             for batch in batches(wanted):
                 for blob, sealed in connection.execute(_FETCH, {"owner": subject.id, "wanted": batch, "space": space}):
                     try:
-                        found[blob] = wanted[blob].key.open(sealed, _place(subject, wanted[blob].record, space))
+                        found[blob] = key_of(wanted[blob]).open(sealed, _place(subject, wanted[blob], space))
                     except Unreadable:
                         continue
         return found

@@ -19,6 +19,7 @@ from langgraph.checkpoint.base import (
 from memveil_redaction import InputError
 from memveil_retention._interface.store import CheckpointRows, Place
 
+PIECES = "pieces"  # in the config of a write: the new pieces that it refers to
 _ITSELF = -1  # the position of a checkpoint's own row, which a second put replaces
 
 
@@ -61,7 +62,7 @@ class EmbeddedSaver(BaseCheckpointSaver[str]):
     ) -> RunnableConfig:
         place = _place(config)._replace(checkpoint=checkpoint["id"])
         _, row = self.serde.dumps_typed([checkpoint, metadata, get_checkpoint_id(config)])
-        self._rows.put(place, "", [(_ITSELF, row)])
+        self._rows.put(place, "", [(_ITSELF, row)], config["configurable"].get(PIECES, {}))
         return _config(place)
 
     def put_writes(
@@ -71,7 +72,7 @@ class EmbeddedSaver(BaseCheckpointSaver[str]):
             (WRITES_IDX_MAP.get(channel, index), self.serde.dumps_typed([task_path, channel, value])[1])
             for index, (channel, value) in enumerate(writes)
         ]
-        self._rows.put(_place(config), task_id, rows)
+        self._rows.put(_place(config), task_id, rows, config["configurable"].get(PIECES, {}))
 
     def delete_thread(self, thread_id: str) -> None:
         self._rows.clear(thread_id)

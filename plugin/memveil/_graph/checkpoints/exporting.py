@@ -15,7 +15,7 @@ from memveil_retention._interface.store import Thread
 if TYPE_CHECKING:
     from memveil._graph.checkpoints.saver import Checkpointer
 
-_NOT_THE_USERS = ("memory_ids", "memory_added", "memory_erased", "__", "branch:")
+_NOT_THE_USERS = ("memory_ids", "memory_added", "memory_erased", "memory_unavailable", "__", "branch:")
 _TOO_LONG = '"(too long to be masked; an export with unmasked threads has it)"'
 
 

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from memveil._graph.checkpoints.sealing import Sealing
 from memveil._graph.runs import NO_USER, Run, RunBinding, Runs, is_recent
 from memveil_redaction import InputError
-from memveil_redaction._interface.redacting import Engine
 from memveil_retention._interface.records import Erased, Subject
 from memveil_retention._interface.store import Thread
 
@@ -22,11 +21,13 @@ _MOST_THREADS = 128
 
 
 class ThreadOwners:
-    """`create` makes a thread for a run and its subject."""
+    """`create` makes a thread for a run and its subject, and `seal` its `Sealing`."""
 
-    def __init__(self, store: Store, redactor: Engine, runs: Runs, create: Callable[[Run, Subject], Thread]) -> None:
+    def __init__(
+        self, store: Store, runs: Runs, create: Callable[[Run, Subject], Thread], seal: Callable[[Thread], Sealing]
+    ) -> None:
         self._store = store
-        self._redactor = redactor
+        self._seal = seal
         self._runs = runs
         self._create = create
         self._lock = threading.Lock()
@@ -85,7 +86,7 @@ class ThreadOwners:
 
     def sealing(self, thread: Thread) -> Sealing:
         with self._lock:
-            sealing = self._sealings.pop(thread.id, None) or Sealing(thread, self._redactor)
+            sealing = self._sealings.pop(thread.id, None) or self._seal(thread)
             self._sealings[thread.id] = sealing
             if len(self._sealings) > _MOST_THREADS:
                 self._sealings.popitem(last=False)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby, islice
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
@@ -21,7 +23,7 @@ from langgraph.checkpoint.base import (
 )
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from memveil._graph.checkpoints.embedded import EmbeddedSaver
+from memveil._graph.checkpoints.embedded import PIECES, EmbeddedSaver
 from memveil._graph.checkpoints.inner import BEGAN_WRAPPED, InnerSaver
 from memveil._graph.checkpoints.owners import ThreadOwners
 from memveil._graph.checkpoints.sealing import Sealing
@@ -64,7 +66,8 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         self._runs = runs
         self._inner = inner
         self._kind = EMBEDDED if isinstance(inner.saver, EmbeddedSaver) else FOREIGN
-        self._owners = ThreadOwners(store, redactor, runs, self._create)
+        rows = store.checkpoints if self._kind == EMBEDDED else None
+        self._owners = ThreadOwners(store, runs, self._create, partial(Sealing, redactor=redactor, rows=rows))
 
     @property
     def config_specs(self) -> Any:
@@ -83,6 +86,8 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         sealing = self._owners.sealing(thread)
         if begins:
             sealing.scrubber.begin_run()
+        if sealing.pieces and not run.in_a_node:
+            sealing.pieces.begin()
         stored = self._inner.call("get_tuple", sealing.inward(config))
         return sealing.open_tuple(self.serde, stored, resuming=run.control is not None) if stored else None
 
@@ -192,6 +197,21 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     def _may_hold_clear_threads(self) -> bool:
         return self._kind == FOREIGN and not self._inner.began_wrapped
 
+    def _distinct_values(self, name: str) -> Iterator[Any]:
+        """All that a thread's checkpoints hold, with each part of a list once. It has a None for each checkpoint."""
+        if thread := self._owners.for_reading(self._runs.of({"thread_id": name})):
+            sealing, seen = self._owners.sealing(thread), set[bytes]()
+            for stored in [*self._inner.list(sealing.inward({}))]:
+                yield from (None, *map(self.serde.loads_typed, sealing.unseen_parts(stored, seen)))
+
+    def _drop_unused_pieces(self, thread: Thread) -> None:
+        # They are listed first, since a run may add more meanwhile.
+        pieces, sealing, seen = self._store.checkpoints.piece_ids(thread.id), self._owners.sealing(thread), set[bytes]()
+        for stored in self._inner.list(sealing.inward({})):
+            deque(sealing.unseen_parts(stored, seen), maxlen=0)
+        self._store.checkpoints.remove_pieces(thread.id, pieces - {each.hex() for each in seen})
+        self._owners.release(thread.id)
+
     def _threads_in(self, run: Run) -> Iterable[Thread]:
         if run.thread is not None:
             return filter(None, [self._owners.for_reading(run)])
@@ -209,21 +229,19 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     ) -> None:
         run = self._store.keyring.digest("run", str(metadata["run_id"])) if "run_id" in metadata else None
         marks = {BEGAN_WRAPPED: True} if self._kind == FOREIGN and self._inner.began_wrapped else {}
-        sealed = sealing.seal_checkpoint(self.serde, checkpoint, get_checkpoint_id(config), changed)
-        self._inner.call(
-            "put",
-            _in_a_namespace(sealing.inward(config)),
-            sealed,
-            {**sealing.seal_metadata(self.serde, metadata, run), **marks},
-            changed,
-        )
+        with sealing.writing() as pieces:
+            sealed = sealing.seal_checkpoint(self.serde, checkpoint, get_checkpoint_id(config), changed)
+            about = {**sealing.seal_metadata(self.serde, metadata, run), **marks}
+            self._inner.call("put", _to_write(sealing.inward(config), pieces), sealed, about, changed)
+        sealing.remember(sealed)
         self._inner.unwritten.discard(sealing.thread.id)
 
     def _put_writes(
         self, sealing: Sealing, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task: str, path: str
     ) -> None:
-        sealed = [(channel, sealing.seal(self.serde, channel, value)) for channel, value in writes]
-        self._inner.call("put_writes", _in_a_namespace(sealing.inward(config)), sealed, task, path)
+        with sealing.writing() as pieces:
+            sealed = [(channel, sealing.seal(self.serde, channel, value)) for channel, value in writes]
+            self._inner.call("put_writes", _to_write(sealing.inward(config), pieces), sealed, task, path)
 
     def _write(self, run: Run, write: Callable[[Sealing], None], *, more_follow: bool) -> None:
         """What is written after a deletion can't be read, since its key is gone. A run's last write also removes it."""
@@ -278,8 +296,8 @@ class Checkpointer(BaseCheckpointSaver[Any]):
                 self._put_writes(sealing, each.config, [write[1:] for write in writes], task, "")
 
 
-def _in_a_namespace(config: RunnableConfig) -> RunnableConfig:
-    return {"configurable": {"checkpoint_ns": "", **config["configurable"]}}
+def _to_write(config: RunnableConfig, pieces: Mapping[str, bytes]) -> RunnableConfig:
+    return {"configurable": {"checkpoint_ns": "", **config["configurable"], **({PIECES: pieces} if pieces else {})}}
 
 
 # LangGraph tells what a saver can do by the methods that its class overrides.
@@ -292,6 +310,8 @@ def _prune(self: Checkpointer, thread_ids: Sequence[str], *, strategy: str = "ke
         raise OnHold
     if strategy == "keep_latest":
         self._inner.call("prune", [thread.id for thread in threads], strategy=strategy)
+        for thread in threads if self._kind == EMBEDDED else ():
+            self._drop_unused_pieces(thread)
     elif strategy in ("delete", "delete_all"):
         for thread in threads:
             self.delete_thread(thread.name)

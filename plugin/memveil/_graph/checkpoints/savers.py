@@ -50,7 +50,11 @@ class Savers:
     def mentioning(self, subject: Subject, holds: Callable[[str], bool]) -> list[str]:
         """The threads with a checkpoint that holds a value. One whose first checkpoint is on its way may."""
         threads = {thread.name for thread in self._store.threads.all(subject)} - set(self.out_of_reach(subject))
-        return [name for name in threads if _may_hold(self._checkpoints(name), holds)]
+        return [
+            name
+            for name in threads
+            if _may_hold((v for each in self._all() for v in each._distinct_values(name)), holds)
+        ]
 
     def out_of_reach(self, subject: Subject) -> list[str]:
         """The threads that are in a saver which this process has not wrapped."""
@@ -98,15 +102,13 @@ class Savers:
         return list(self._wrapped.values())
 
 
-def _may_hold(checkpoints: Iterable[CheckpointTuple], holds: Callable[[str], bool]) -> bool:
-    read: set[int] = set()  # each checkpoint repeats the messages of the one before
-    for stored in checkpoints:
-        values = [*stored.checkpoint["channel_values"].values(), *(each[2] for each in stored.pending_writes or ())]
-        texts = {to_json(item) for value in [None, *values] for item in (value if isinstance(value, list) else [value])}
-        if any(holds(text) for text in texts if hash(text) not in read):
+def _may_hold(values: Iterable[Any], holds: Callable[[str], bool]) -> bool:
+    is_empty = True
+    for value in values:
+        is_empty = False
+        if any(holds(to_json(item)) for item in (value if isinstance(value, list) else [value]) if item is not None):
             return True
-        read.update(map(hash, texts))
-    return not read
+    return is_empty
 
 
 def _messages(value: object) -> list[BaseMessage]:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
-from opentelemetry import metrics, trace
+from opentelemetry import metrics
 
 from memveil._records.journal import Conversations
 from memveil._records.notes import past_the_cap
@@ -29,7 +29,7 @@ from memveil._text.words import terms_with_meaning
 from memveil._understanding.protocols import Exchange, Finding, Relation
 from memveil._understanding.selection import judge_for
 from memveil_redaction import ModelError, Redacted
-from memveil_redaction._interface.redacting import RawText, Redaction
+from memveil_redaction._interface.redacting import RawText, Redaction, observed
 from memveil_retention._interface.records import (
     Draft,
     Erased,
@@ -52,21 +52,17 @@ def consolidate(
 ) -> Consolidation:
     """Read what is new, to the end or until `goes_on` says no. Running it twice changes nothing."""
     counts, error = Counter[str](), None
-    # An exception's message may hold text, so the span gets none.
-    quiet = {"record_exception": False, "set_status_on_exception": False}
-    with trace.get_tracer("memveil").start_as_current_span("memveil.consolidate", **quiet) as span:  # type: ignore[arg-type]
-        try:
-            with suppress(Erased):
+    try:
+        with observed("consolidate") as about, suppress(Erased):
+            try:
                 _run(store, settings, subject.id, counts, goes_on)
-        except ModelError as failure:
-            error = f"{failure}."
-            span.set_status(trace.StatusCode.ERROR)
-        report = Consolidation(**counts, error=error)
-        for outcome, count in asdict(report).items():
-            if isinstance(count, int):
-                span.set_attribute(f"memveil.{outcome}", count)
-                _OUTCOMES.add(count, {"outcome": outcome})
-    return report
+            finally:
+                about.update({name: counts[name] for name in asdict(Consolidation()) if name != "error"})
+    except ModelError as failure:
+        error = f"{failure}."
+    for outcome, count in about.items():
+        _OUTCOMES.add(count, {"outcome": outcome})
+    return Consolidation(**counts, error=error)
 
 
 def _run(store: Store, settings: Settings, id_: str, counts: Counter[str], goes_on: Callable[[], bool]) -> None:

@@ -91,10 +91,14 @@ def _outdated(cache: RecordCache) -> Iterator[_Part]:
             open_ended |= {(summary.content.kind, source): summary for source in summary.header.sources}
     groups: defaultdict[tuple[str, Hashable], list[Record]] = defaultdict(list)
     for of, summarised in done.items():
-        for entry in conversations.entries:
-            if (entry.id not in summarised and cache.is_live(entry)) or (of, entry.id) in open_ended:
-                place = entry.header.thread if of == "thread" else entry.header.at.date()
-                groups[of, (entry.content.scope, place)] += [entry] if place else []
+        placed = (entry for entry in conversations.entries if entry.header.thread or of == "day")
+        cache.open(
+            left := [e for e in placed if (e.id not in summarised and cache.is_live(e)) or (of, e.id) in open_ended]
+        )
+        for entry in left:
+            groups[of, (entry.content.scope, entry.header.thread if of == "thread" else entry.header.at.date())] += [
+                entry
+            ]
     for (of, _), group in groups.items():
         if done[of].issuperset(entry.id for entry in group):
             continue

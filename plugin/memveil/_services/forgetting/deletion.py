@@ -102,6 +102,7 @@ class Deletion:
         redactor, threads, unsearched, of_teams = self.settings.redactor, [], [], list[Record]()
         if subject:
             with self.store.read(subject) as cache:
+                cache.open_all()
                 in_words: Mention = Mentions(cache, value, redactor).in_words
             threads, unsearched = self.checkpoints.mentioning(subject, in_words), self.checkpoints.out_of_reach(subject)
         for cache in self._teams(subject):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from memveil_redaction._languages.scanning import matches
 from memveil_redaction._span import Span
 
 _VENDORS = [
@@ -48,6 +49,7 @@ _CARRIERS = [
         rf"""(?:{_TELLING}): ?(?P<value>(?=[\w+/=.-]{{0,60}}\d)[\w+/=-][\w+/=.-]{{11,4096}}+)""",
     ]
 ]
+_TELLS = re.compile(_TELLING, re.ASCII | re.IGNORECASE)
 _MAY_CARRY = re.compile(r"""[:=(<']|bearer| -""", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"""[<\[{].*[>\]}] | \$\{.* | \$\(.* | (?-i:\$[A-Z_]+) | %\(?\w+[%)]s? | .*(?:x{5}|\*{3}|\.{3}|•{3}).* | [x*]+
@@ -97,8 +99,9 @@ class Keys:
         yield from (Span(*key.span(), "SECRET") for key in _PRIVATE_KEY.finditer(text))
         yield from (Span(*key.span(), "SECRET") for key in _VENDOR_KEY.finditer(text) if not is_stand_in(key[0]))
         if _MAY_CARRY.search(text):
-            for carrier in _CARRIERS:
-                for match in carrier.finditer(text):
+            tells = any(matches(_TELLS, text))
+            for carrier in (each for each in _CARRIERS if tells or _TELLING not in each.pattern):
+                for match in matches(carrier, text):
                     if not only_refers(text, *match.span("value")):
                         yield Span(*_inside_its_call(text, *match.span("value")), "SECRET")
 

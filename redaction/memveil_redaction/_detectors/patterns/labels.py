@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 
 from memveil_redaction._languages.lexicon import LEXICON, compile_cue
+from memveil_redaction._languages.scanning import matches
 
 _KINDS = ("government_id", "card", "bank_account", "phone", "harmless")
 _REACH = 60
@@ -31,7 +32,7 @@ def _labels() -> re.Pattern[str]:
 def label_before(text: str, start: int) -> Label:
     """The nearest label before an offset, in the same sentence or in a question just before it."""
     before = _CAMEL_OR_SNAKE.sub(" ", text[max(start - _REACH, 0) : start])
-    for match in reversed(list(_labels().finditer(before))):
+    for match in reversed(list(matches(_labels(), before))):
         gap = before[match.end() :]
         close = not any(character.isalnum() for character in LEXICON.cue("label_filler").sub("", gap))
         if not close and (LEXICON.cue("sentence_end").search(gap) or "\n" in gap or _NUMBER.search(gap)):

@@ -10,6 +10,9 @@ from memveil_redaction._detectors.presidio import recognises
 from memveil_redaction._languages.lexicon import LEXICON
 from memveil_redaction._span import Span
 
+_BEGINS = r"(?<![A-Za-z\d+#=/_-])(?<!\d[ .,])"
+_ENDS = r"(?![A-Za-z\d]|[ .,-]\d{3})"
+
 
 class NationalIds:
     """A language's `national_ids` table gives each shape, under the name of what checks it.
@@ -21,17 +24,23 @@ class NationalIds:
     types = frozenset({"GOVERNMENT_ID"})
 
     def find(self, text: str) -> Iterator[Span]:
-        for check, shape in _shapes() if re.search(r"\d{3}", text) else ():
-            for match in shape.finditer(text):
-                label = label_around(text, *match.span())
-                if not (label.close and label.kind != "government_id") and _checker(check)(match[0]):
-                    yield Span(*match.span(), "GOVERNMENT_ID")
+        for start in _any_shape().finditer(text) if re.search(r"\d{3}", text) else ():
+            for check, shape in _shapes():
+                if (match := shape.match(text, start.start())) and _checker(check)(match[0]):
+                    label = label_around(text, *match.span())
+                    if not (label.close and label.kind != "government_id"):
+                        yield Span(*match.span(), "GOVERNMENT_ID")
 
 
 @cache
 def _shapes() -> list[tuple[str, re.Pattern[str]]]:
-    alone = r"(?<![A-Za-z\d+#=/_-])(?<!\d[ .,])(?:{})(?![A-Za-z\d]|[ .,-]\d{3})"
-    return [(check, re.compile(alone.replace("{}", shape))) for check, shape in LEXICON.lines("national_ids")]
+    return [(check, re.compile(f"(?:{shape}){_ENDS}")) for check, shape in LEXICON.lines("national_ids")]
+
+
+@cache
+def _any_shape() -> re.Pattern[str]:
+    """One pass finds where to try each."""
+    return re.compile(f"{_BEGINS}(?={'|'.join(shape.pattern for _, shape in _shapes())})")
 
 
 def _checker(name: str) -> Callable[[str], bool]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from memveil_redaction._detectors.patterns.keys import only_refers
 from memveil_redaction._languages.lexicon import HAN, LETTER, LEXICON
+from memveil_redaction._languages.scanning import matches
 from memveil_redaction._span import Span
 
 _QUOTED = re.compile(r"""(["'`])([^\n]{1,200}?)\1(?![A-Za-z0-9])|[「『【《«„] ?([^\n]{1,200}?) ?[」』】》»"]""")
@@ -35,7 +36,7 @@ class Passwords:
 
 
 def _passwords(text: str) -> Iterator[tuple[int, int]]:
-    labels = list(LEXICON.cue("password").finditer(text))
+    labels = list(matches(LEXICON.cue("password"), text))
     for label in labels:
         links = [link for cue in LEXICON.patterns("password_link") if (link := cue.match(text, label.end()))]
         for link in links:
@@ -46,28 +47,28 @@ def _passwords(text: str) -> Iterator[tuple[int, int]]:
         if not links and (gap := _ANSWER.match(text, label.end()) or _GAP.match(text, label.end())):
             yield from _unlike_a_word(text, gap.end())
     if labels:
-        for change in LEXICON.cue("password_change").finditer(text):
+        for change in matches(LEXICON.cue("password_change"), text):
             yield from _stated(text, change.end())
             if change["old"]:
                 yield change.span("old")
-        for attempt in LEXICON.cue("password_attempt").finditer(text):
+        for attempt in matches(LEXICON.cue("password_attempt"), text):
             if _is_near(labels, attempt.start()) and _could_be_typed(_token(text, attempt.end())):
                 yield from _unlike_a_word(text, attempt.end())
-        for after in LEXICON.cue("password_after").finditer(text):
+        for after in matches(LEXICON.cue("password_after"), text):
             if token := re.search(r"[!-~]+\Z", text[max(after.start() - 64, 0) : after.start()]):
                 yield from _unlike_a_word(text, after.start() - len(token[0]))
 
 
 def _logins(text: str) -> Iterator[tuple[int, int]]:
-    for login in LEXICON.cue("credentials").finditer(text):
+    for login in matches(LEXICON.cue("credentials"), text):
         yield from _stated(text, login.end())
-    for label in LEXICON.cue("word_list_secret").finditer(text):
+    for label in matches(LEXICON.cue("word_list_secret"), text):
         if words := _WORD_LIST.match(text, label.end()):
             yield words.span(1)
 
 
 def _codes(text: str) -> Iterator[tuple[int, int]]:
-    for label in LEXICON.cue("code").finditer(text):
+    for label in matches(LEXICON.cue("code"), text):
         for cue in LEXICON.patterns("code_link"):
             for link in (cue.match(text, label.end()), re.compile(r"[^\d\n。!,. ]{0,8}").match(text, label.end())):
                 while link and (code := _CODE.match(text, link.end())):

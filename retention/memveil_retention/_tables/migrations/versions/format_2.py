@@ -1,7 +1,7 @@
 """Format 2. It only adds: SQLite would leave copies of keys behind if a table were rebuilt."""
 
 from alembic import op
-from sqlalchemy import Boolean, Column, LargeBinary, String, Text
+from sqlalchemy import BigInteger, Boolean, Column, LargeBinary, String, Text
 
 revision = "2"
 down_revision = "1"
@@ -28,7 +28,21 @@ def _key_store() -> None:
         Column("is_mixed", Boolean, nullable=False),
     )
     op.create_table("app_copies", Column("name", Text, primary_key=True))
+    op.add_column("keyring", Column("audit_floor", Text))
+    op.create_table(
+        "audit_tail",
+        Column("id", _ID, primary_key=True),
+        Column("at", BigInteger, nullable=False),
+        *(Column(name, Text, nullable=False) for name in ("event", "alias", "counts", "link")),
+    )
 
 
 def _data_store() -> None:
     op.create_table("unfinished", Column("copy", Boolean, primary_key=True))
+    op.create_table(
+        "indexes",
+        Column("subject", _ID, primary_key=True),
+        Column("kind", Text, primary_key=True),
+        Column("segment", BigInteger, primary_key=True, autoincrement=False),
+        Column("sealed", LargeBinary, nullable=False),
+    )
