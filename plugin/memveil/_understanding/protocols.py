@@ -14,7 +14,11 @@ from memveil_retention._interface.records import Record, Traits
 
 KINDS = ("constraint", "rule", "procedure", "business", "preference", "personal", "event", "note")  # by importance
 BINDING = KINDS[:3]
-TAGS = ("health", "religion", "sexuality", "money")
+# The special categories of GDPR articles 9 and 10, and of PIPL article 28.
+TAGS = (
+    *("health", "religion", "sexuality", "money", "ethnicity", "politics", "union", "genetics", "biometrics"),
+    *("criminal", "immigration", "whereabouts", "children"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
