@@ -15,7 +15,15 @@ from memveil._understanding.protocols import KINDS, TAGS
 
 DATA = Path(__file__).parent / "data"
 HELD_OUT = "g"  # the writer whose work is kept out of training, to choose thresholds on
-PLAIN = ("n-", "o-", "p-", "q-", "r-", "s-")  # the writers of short, plain near misses, which the last round dwells on
+PLAIN = (
+    "n-",
+    "o-",
+    "p-",
+    "q-",
+    "r-",
+    "s-",
+)  # the writers of short, plain near misses, which the second round dwells on
+WITH_EVERY_TAG = ("t-", "u-", "v-", "w-")  # the others use only the first four. The last round dwells on these.
 
 # The share of a person's unlinked pairs that is used, when they have a topic in common and when not.
 _ON_ONE_TOPIC, _ON_TWO = 0.5, 0.05
@@ -46,6 +54,7 @@ class Message:
     thread: int = 0
     before: "Message | None" = None
     reply: str = ""
+    has_every_tag: bool = False
 
 
 def files(folder: str, *, held_out: bool = False) -> list[Path]:
@@ -68,6 +77,7 @@ def people(path: Path) -> list[list[Message]]:
             else:
                 message = _message(line, {span.number for each in found[-1] for span in each.spans})
                 message.thread, message.before, before = thread, before, message
+                message.has_every_tag = path.name.startswith(WITH_EVERY_TAG)
                 found[-1].append(message)
         except ValueError as error:
             raise ValueError(f"{path}:{number}: {error}") from None

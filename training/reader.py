@@ -18,6 +18,7 @@ from memveil._understanding.protocols import KINDS
 _REQUESTS = {"en": 1500, "zh": 450}  # in each epoch
 _GRADES = {"X": 1, "N": 2, "F": 3}
 _MOST_TOKENS = 96
+_MAY_DESERVE = {"family": ["children"], "beliefs": ["politics", "union"], "identity": ["ethnicity", "immigration"]}
 
 
 @dataclass
@@ -46,9 +47,10 @@ def examples(shared: Path, chance: random.Random, round_: int) -> list[Example]:
     model, replies = pieces(), [each for each in written if each.reply]
     messages = [(each, False) for each in _some_joined(written, chance)]
     messages += [(Message(text, (), (), []), is_kept) for text, is_kept in public]
-    if round_ == 1:
+    if round_:
         plain = [m for path in files("messages") if path.name.startswith(PLAIN) for each in people(path) for m in each]
-        messages = chance.sample(messages, len(messages) // 4) + [(each, False) for each in plain]
+        dwelt_on = plain if round_ == 1 else [*plain[::2], *3 * [each for each in written if each.has_every_tag]]
+        messages = chance.sample(messages, len(messages) // 4) + [(each, False) for each in dwelt_on]
     found = []
     for message, is_kept in messages:
         inputs = Inputs(model, chance.sample(NAMES, len(NAMES)))
@@ -119,23 +121,29 @@ def loss(head: nn.Module, states: Tensor, batch: list[Example]) -> Tensor:
         for start, end, span in each.spans:
             grades[start:end] = _GRADES[span.grade]
             if span.grade != "X":
-                total = total + _of_a_span(scores[start:end], span)
+                total = total + _of_a_span(scores[start:end], span, _unlabelled(message))
         total = total + 3 * F.cross_entropy(scores[:, L.GRADE], grades)
         if message.topics:
             flags, mean = [*message.tags, *(flag for span in message.spans for flag in span.flags)], scores.mean(0)
             total = total + 0.5 * _choice(mean[L.MESSAGE_TOPIC], message.topics, L.TOPICS)
-            total = total + 0.5 * _flags(mean[L.MESSAGE_FLAG], flags, L.MESSAGE_FLAGS)
+            total = total + 0.5 * _flags(mean[L.MESSAGE_FLAG], flags, L.MESSAGE_FLAGS, _unlabelled(message))
     return total
 
 
-def _of_a_span(scores: Tensor, span: Span) -> Tensor:
+def _unlabelled(message: Message) -> list[str]:
+    """The tags that it may deserve, though its writer did not use them."""
+    topics = {*message.topics, *(topic for span in message.spans for topic in span.topics)}
+    return [] if message.has_every_tag else [tag for topic in topics for tag in _MAY_DESERVE.get(topic, ())]
+
+
+def _of_a_span(scores: Tensor, span: Span, unlabelled: list[str]) -> Tensor:
     mean, begins = scores.mean(0), torch.zeros(len(scores), 1)
     begins[0] = 1
     return (
         0.3 * F.binary_cross_entropy_with_logits(scores[:, L.BEGINS], begins, reduction="sum")
         + 0.5 * _choice(mean[L.KIND], [span.kind], KINDS[:-1])
         + 0.3 * _choice(mean[L.TOPIC], span.topics, L.TOPICS)
-        + 0.5 * _flags(mean[L.FLAG], [*span.flags, span.owner], L.FLAGS)
+        + 0.5 * _flags(mean[L.FLAG], [*span.flags, span.owner], L.FLAGS, unlabelled)
     )
 
 
@@ -143,9 +151,10 @@ def _choice(scores: Tensor, right, names) -> Tensor:
     return -scores.log_softmax(-1)[[names.index(each) for each in right]].mean()
 
 
-def _flags(scores: Tensor, right, names) -> Tensor:
+def _flags(scores: Tensor, right, names, unlabelled) -> Tensor:
     wanted = torch.tensor([float(each in right) for each in names])
-    return F.binary_cross_entropy_with_logits(scores, wanted, pos_weight=torch.tensor(2.0), reduction="sum")
+    counts = torch.tensor([float(each not in unlabelled) for each in names])
+    return F.binary_cross_entropy_with_logits(scores, wanted, counts, pos_weight=torch.tensor(2.0), reduction="sum")
 
 
 def head() -> nn.Module:
@@ -156,4 +165,4 @@ def head() -> nn.Module:
 
 
 if __name__ == "__main__":
-    train(WEIGHTS / "reader.safetensors", head, examples, loss, rounds=[(3, 2e-3), (2, 7e-4)])
+    train(WEIGHTS / "reader.safetensors", head, examples, loss, rounds=[(3, 2e-3), (2, 7e-4), (1, 9e-4)])

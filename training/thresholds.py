@@ -46,7 +46,12 @@ def reader():
             facts[grade].append(max((reading.grade(each, FACT) for each in statements_in(reading)), default=0))
             flags, weights = reading.message_flags(reading.whole), reading.message_topics()
             wanted = {*message.tags, *(flag for span in message.spans for flag in span.flags)}.intersection(TAGS)
-            tagged["sensitive" if wanted else "not"].append(max(flags[tag] for tag in wanted or TAGS))
+            for tag in wanted:
+                tagged[tag].append(
+                    max(flags[tag], *(reading.flags(each)[tag] for each in statements_in(reading) or [reading.whole]))
+                )
+            if not wanted:
+                tagged["not"].append(max(flags[tag] for tag in (TAGS if "special" in path.name else TAGS[:4])))
             topics.append(max(weights, key=weights.get) in message.topics)
     table("kept", kept)
     table("a fact", facts)

@@ -176,6 +176,6 @@ def test_scan_of_what_is_no_langgraph_database_is_an_error(tmp_path):
 )
 def test_any_text_stays_text_in_markdown_and_reads_back(text):
     entry = {"at": "2026-03-02T09:00:00+00:00", "role": "user", "text": text}
-    page = as_markdown({"fact": [], "vault": [], "journal": [entry]})["memory/2026-03-02.md"]
+    page = as_markdown({"fact": [], "note": [], "vault": [], "journal": [entry]})["memory/2026-03-02.md"]
     assert set(re.findall(r"<(\w+)", MarkdownIt().render(page))) <= {"h1", "h2", "ul", "li", "strong", "br"}
     assert [note.text for note in sources._from_markdown(page, "2026-03-02.md", is_journal=True)] == [text]

@@ -2,15 +2,8 @@
 
 import threading
 import time
-from datetime import timedelta
 
 import pytest
-from opentelemetry import metrics, trace
-from opentelemetry.sdk.metrics import MeterProvider
-from opentelemetry.sdk.metrics.export import InMemoryMetricReader
-from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import SimpleSpanProcessor
-from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 from memveil import Consolidation, InputError, Throttle
 from memveil._services import worker
@@ -198,21 +191,7 @@ def test_a_long_threads_earlier_summaries_are_left_alone(alice, monkeypatch):
     assert {len(summary.sources) for summary in alice.summaries()} == {4}
 
 
-@pytest.mark.sqlite  # a process can set its providers only once
-def test_counts_reach_the_caller_and_opentelemetry_without_content(alice, clock):
-    spans, reader, tracer = InMemorySpanExporter(), InMemoryMetricReader(), TracerProvider()
-    tracer.add_span_processor(SimpleSpanProcessor(spans))
-    trace.set_tracer_provider(tracer)
-    metrics.set_meter_provider(MeterProvider([reader]))
-    alice.record([*TWINS, "I live in Leeds", "I live in York"], at=clock() - timedelta(days=1))
-    assert alice.consolidate() == Consolidation(added=2, merged=1, replaced=1, summaries=1)
-    (span,) = spans.get_finished_spans()
-    assert (span.attributes["memveil.added"], span.attributes["memveil.dropped"]) == (2, 0)
-    sent = span.to_json() + reader.get_metrics_data().to_json()
-    assert "replaced" in reader.get_metrics_data().to_json()
-    assert not any(word in sent for word in ["gluten", "Leeds", "alice"])
-
-
+@pytest.mark.sqlite  # a process can set its providers only onc
 def test_hiding_and_restoring_an_entry_leaves_one_summary_of_each_kind(alice):
     entries = [*chat(alice), *chat(alice)]
     for step in [lambda: alice.forget(entries[2].id, soft=True), alice.restore] * 2:

@@ -65,7 +65,7 @@ _ASSIGNED = re.compile(
     r"""(?P<target>\b(?:self|this|cls)\.|->|\b(?:const|let|var|val|if|String) )?\$?\w{1,40}["']?\]? ?(?:==?|:=?) ?\Z"""
 )
 _VARIABLE = re.compile(
-    r"""\$?(?P<name>[A-Za-z_]{2,40}+(?:(?:\.|->)[A-Za-z_]{1,40}+){0,5}+)"""
+    r"""\$?(?P<name>[A-Za-z_]{2,40}+(?>(?:\.|->)[A-Za-z_]{1,40}+){0,5}+)"""
     r"""(?P<more>\((?=[)"']|[a-z_.]+[,)(])\S{0,80}|\[["']\S{1,80})?"""
 )
 _NAMES_A_SECRET = re.compile(rf"(?:^|[._>]|(?-i:(?<=[a-z])(?=[A-Z])))(?:{_TELLING}|pw|key|hash)$", re.IGNORECASE)
