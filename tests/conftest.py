@@ -1,5 +1,7 @@
 import base64
+import os
 import sqlite3
+import weakref
 
 import pytest
 from hypothesis import settings
@@ -12,6 +14,31 @@ from support import Agent, Clock
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+os.environ["LOKY_MAX_CPU_COUNT"] = "1"  # for the models, since the tests already run on every core
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _models_that_remember():
+    """The real models, which run once for each input. Fixtures say the same few things thousands of times."""
+    from memveil_redaction._runtime.onnx_model import onnxruntime  # which turns its telemetry off
+
+    run, known = onnxruntime.InferenceSession.run, weakref.WeakKeyDictionary()
+
+    def remembering(session, names, inputs):
+        if sum(each.size for each in inputs.values()) > 64:
+            return run(session, names, inputs)
+        results, key = known.setdefault(session, {}), tuple((each.shape, each.tobytes()) for each in inputs.values())
+        if key not in results:
+            if len(results) > 5000:
+                results.clear()
+            results[key] = run(session, names, inputs)
+        return [each.copy() for each in results[key]]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(onnxruntime.InferenceSession, "run", remembering)
+        yield
 
 
 @pytest.fixture(autouse=True)

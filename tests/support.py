@@ -140,5 +140,5 @@ def wait_until(condition, seconds=60):
 def cli(*arguments, status=0, stdin=None):
     """Run the `memveil` command in this process."""
     result = CliRunner().invoke(app, list(map(str, arguments)), input=stdin, catch_exceptions=False)
-    assert result.exit_code == status, result.output
+    assert status in (None, result.exit_code), result.output
     return result

@@ -18,6 +18,7 @@ from memveil._understanding.protocols import KINDS
 _REQUESTS = {"en": 1500, "zh": 450}  # in each epoch
 _GRADES = {"X": 1, "N": 2, "F": 3}
 _MOST_TOKENS = 96
+_STRAY_WORDS = 600  # in each epoch
 _MAY_DESERVE = {"family": ["children"], "beliefs": ["politics", "union"], "identity": ["ethnicity", "immigration"]}
 
 
@@ -51,6 +52,7 @@ def examples(shared: Path, chance: random.Random, round_: int) -> list[Example]:
         plain = [m for path in files("messages") if path.name.startswith(PLAIN) for each in people(path) for m in each]
         dwelt_on = plain if round_ == 1 else [*plain[::2], *3 * [each for each in written if each.has_every_tag]]
         messages = chance.sample(messages, len(messages) // 4) + [(each, False) for each in dwelt_on]
+    messages += [(each, False) for each in _scraps(written, [text for text, _ in public], chance)]
     found = []
     for message, is_kept in messages:
         inputs = Inputs(model, chance.sample(NAMES, len(NAMES)))
@@ -69,6 +71,20 @@ def examples(shared: Path, chance: random.Random, round_: int) -> list[Example]:
         if tokens:
             found.append(Example([*lead, *(token.id for token in tokens), END], len(lead), message, spans, is_kept))
     return found
+
+
+def _scraps(written: list[Message], public: list[str], chance: random.Random) -> list[Message]:
+    """Messages that tell nothing: a follow-up to any other, and a stray word or two, as a search or a label has."""
+    lines = (DATA / "follow_ups.txt").read_text().strip().split("\n")
+    follow_ups = [each for line in lines for each in line.partition(": ")[2].split("|")]
+    telling = [each for each in written if each.spans]
+    words = sorted({word for text in public for word in text.split() if word.isalpha() and 3 < len(word) < 13})
+    shapes = ["{0}", "{0}", "{0} {2}", "{0} {2}", "{0}{2}", "{0} {1}", "{0} {1} {2}", "{0} number {2}", "the {0}"]
+    stray = (chance.choice(shapes).format(*chance.sample(words, 2), chance.randrange(300)) for _ in range(_STRAY_WORDS))
+    return [
+        *(Message(text, ("none",), (), [], before=chance.choice(telling)) for text in 3 * follow_ups),
+        *(Message(text, (), (), [], before=chance.choice([None, None, chance.choice(telling)])) for text in stray),
+    ]
 
 
 def _some_joined(messages: list[Message], chance: random.Random) -> list[Message]:

@@ -11,11 +11,12 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from langchain_core.messages import AIMessage, BaseMessage, SystemMessage
 
-from memveil._arguments import identifier
+from memveil._arguments import identifier, strings
 from memveil._graph import internals
 from memveil._graph.conversation import Conversation
 from memveil._graph.guard import Guard, UnfinishedCall
@@ -26,12 +27,13 @@ from memveil._graph.veil import Answer, Veil
 from memveil._results import MemoryBlock
 from memveil._services.forgetting.deletion import Deletion
 from memveil._services.stored_settings import as_noted
+from memveil._services.strengths import note_strengths, strengths_of
 from memveil._settings import MESSAGE_EXCERPT_BYTES, Check, Handling, Retry, Settings, Throttle
 from memveil._team import Team
 from memveil._user import User
 from memveil_redaction import InputError, Ollama, Redactor
 from memveil_redaction._interface.redacting import RERANKING_MODEL, engine_of
-from memveil_retention import AuditEvent, Job, KeyService, Retention, StoreError, Verification
+from memveil_retention import AuditEvent, Job, KeyService, Receipt, Retention, StoreError, Verification
 
 if TYPE_CHECKING:
     from langchain.agents.middleware import AgentMiddleware
@@ -44,6 +46,7 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
     from memveil._graph.checkpoints.saver import Checkpointer
+    from memveil._services.third_parties import ThirdParty
 
 
 class Memory:
@@ -69,7 +72,7 @@ class Memory:
         cards: Pydantic models that are kept for each user.
         checks: Functions of a user's cards, by type, whose warnings go in the prompt.
         throttle: When consolidation runs in the background.
-        sensitive: "keep", "ask" or "drop" facts of health, religion, sexuality and money; or a choice for each.
+        sensitive: "keep", "ask" or "drop" facts of the special categories, such as health; or a choice for each.
         window: The most tokens of the conversation that `prompt` passes on; earlier turns are summarised.
         background: False to leave jobs and sweeps to `memveil worker`.
         clock: Gives the time, as an aware datetime.
@@ -170,7 +173,9 @@ class Memory:
         )
         self._note_settings(opt_in=opt_in)
         self._worker = Worker(self._store, self._settings, active=background)
-        self._runs = Runs(self._store)
+        self._runs = Runs(
+            self._store, [t for t, action in self._settings.redactor.finder.actions.items() if action == "destroy"]
+        )
         self._savers = Savers(self._store, self._settings, self._runs)
         self._conversation = Conversation(self._store, messages_key, self._runs, self._savers)
         self._outages = Outages(self._store, skips=on_outage == "skip")
@@ -279,6 +284,54 @@ class Memory:
 
         return dict(sum(sweep(self._store, dry_run=dry_run), Counter[str]()))
 
+    def export(self, *, mentioning: str) -> dict[str, Any]:
+        """For someone who is no user: the sentences of all users and teams that mention them, ready for `json.dumps`.
+
+        It is a draft, to be checked before it is sent. "matches" may be about a namesake, and "possible" have only
+        a part of the value. Each has an "id", and an "owner" that stands for its user and does not name them.
+        """
+        return self._third_party(mentioning).export()
+
+    def forget(
+        self,
+        *,
+        mentioning: str,
+        dry_run: bool = False,
+        reference: str | None = None,
+        leave_out: Iterable[str] = (),
+        also: Iterable[str] = (),
+    ) -> Receipt:
+        """Destroy every match of `export`, in all users and teams but those under a legal hold, with one receipt.
+
+        `leave_out` takes the ids or owners of matches to keep, and `also` the ids of possible matches to destroy.
+        A dry run deletes nothing, and its receipt is not signed. If a run is cut short, make the request again.
+        """
+        chosen = set(strings(leave_out, "leave_out=")), set(strings(also, "also="))
+        return self._third_party(mentioning).forget(*chosen, reference, dry_run=dry_run)
+
+    def rescrub(self, *, dry_run: bool = False) -> dict[str, int]:
+        """Apply the present redactor to every layer and thread, and return how many more values it took, by type.
+
+        The old texts' keys are destroyed. Ids, dates, lineage and expiry stay. A run that is cut short goes on
+        where it stopped. "users on hold" and "threads out of reach" count what it had to pass over.
+        """
+        from memveil._services.rescrubbing import Rescrub
+
+        return Rescrub(self._store, self._settings, self._savers, dry_run).run()
+
+    def evaluate(
+        self, sample: str | os.PathLike[str], *, ignore: Iterable[str] = (), misses: bool = False
+    ) -> dict[str, Any]:
+        """Score the redactor on a file of labelled texts: "recall" and "precision", overall and "by_type".
+
+        `ignore` names labels that may go or stay. With `misses`, the result holds the values that were got wrong.
+        """
+        from memveil._files.evaluating import evaluate_file
+
+        scores = evaluate_file(self._settings.redactor, Path(sample), ignore=strings(ignore, "ignore="), misses=misses)
+        self._store.audit.log("evaluate", None, {"texts": scores["texts"]})
+        return scores
+
     def jobs(self) -> list[Job]:
         """The consolidations that are queued, running or parked. A job is parked after five failures."""
         return self._store.jobs.all()
@@ -361,11 +414,17 @@ class Memory:
         settings = self._settings if scope == self._settings.scope else replace(self._settings, scope=scope)
         return User(self._store, settings, self._worker, self._savers, identifier(user_id, "user"))
 
+    def _third_party(self, value: str) -> ThirdParty:
+        from memveil._services.third_parties import ThirdParty
+
+        return ThirdParty(Deletion(self._store, self._settings, self._savers), value)
+
     def _note_settings(self, *, opt_in: bool) -> None:
         from memveil_retention._interface.operations import note_settings
 
         chosen = {"retention": self._store.retention._dump(), "opt_in": opt_in} | as_noted(self._settings)
-        note_settings(self._store.keys, chosen)
+        note_strengths(self._store, strengths := strengths_of(self._store, self._settings.redactor))
+        note_settings(self._store.keys, chosen | {"strengths": strengths})
 
     def _messages(self, state: Any) -> list[BaseMessage]:
         return messages_in(state, self._settings.messages_key)

@@ -75,7 +75,12 @@ class User(MemoryOwner):
         return self._write_fact(text, attributes=FactAttributes(by_agent=by == "agent", until=until))
 
     def edit(self, fact_id: str, text: str) -> Fact:
-        """Give a fact a new version. The old one stays in its history; `forget` destroys both."""
+        """Give a fact a new version. The old one stays in its history; `forget` destroys both.
+
+        A fact can be corrected while the user's memory is paused.
+        """
+        if not self._subject():
+            raise InputError(curating.NO_SUCH_FACT)
         return self._write_fact(text, replacing=str(fact_id))
 
     def pin(self, fact_id: str) -> None:
@@ -209,12 +214,16 @@ class User(MemoryOwner):
         with self._cache() as cache:
             return list(warnings(cache, self._settings)) if cache else []
 
-    def export(self, *, unmask_threads: bool = False) -> dict[str, list[dict[str, Any]]]:
+    def export(self, *, unmask_threads: bool = False, everything: bool = False) -> dict[str, list[dict[str, Any]]]:
         """All that is readable about the user, by layer and from every scope, ready for `json.dumps`.
 
-        Threads hold real names and addresses, and are shown masked unless asked.
+        Threads hold real names and addresses, and are shown masked unless asked. For an access request, pass
+        `everything`: it adds what is in its grace period, unmasked threads and their files. Any other export lists
+        what it lacks under "left_out".
         """
-        return export_user(self._store, self._savers, self._subject(), unmask_threads=unmask_threads)
+        return export_user(
+            self._store, self._savers, self._subject(), unmask_threads=unmask_threads, everything=everything
+        )
 
     def forget(
         self,
@@ -230,13 +239,12 @@ class User(MemoryOwner):
         """Destroy one of these at once: a record, a thread, a layer, a span of time, or all that mentions a value.
 
         What was derived from it goes too, with the replies that repeat it and the checkpoints that hold it.
+        After a record or a mention, a thread goes on without those turns, unless its state could hold the thing too.
         With `soft` it is only hidden, and `restore` brings it back until its grace ends.
         Forgetting what is not there is no error: the receipt's `deleted` is empty.
         """
-        subject = self._subject()
-        choose = self._deletion.choice(subject, Selection(record_id, thread, layer, between, mentioning))
-        reference = self._deletion.reference(reference, self._id, mentioning)
-        return self._store.erasure.forget(subject, self._id, choose, soft=soft, reference=reference)
+        selection = Selection(record_id, thread, layer, between, mentioning)
+        return self._deletion.forget(self._subject(), self._id, selection, soft=soft, reference=reference)
 
     def restore(self, record_id: str | None = None, *, thread: str | None = None) -> dict[str, int]:
         """Bring back what has expired or was hidden, while its grace lasts: a record, a thread, or else all of it.
@@ -264,9 +272,9 @@ class User(MemoryOwner):
         )
 
     def export_and_erase(self, *, reference: str | None = None) -> tuple[dict[str, list[dict[str, Any]]], Receipt]:
-        """Both, so that no record is written between the two and lost. Its threads are not masked."""
+        """Both, so that no record is written between the two and lost. The export has everything."""
         for _ in range(_EXPORT_ATTEMPTS):
-            subject, exported = self._subject(), self.export(unmask_threads=True)
+            subject, exported = self._subject(), self.export(everything=True)
             with suppress(Overtaken):
                 return exported, self._store.erasure.erase(
                     subject, self._id, reference=self._deletion.reference(reference, self._id), unchanged=True
@@ -310,9 +318,9 @@ class User(MemoryOwner):
         return Recall(self._store, self._settings, Source(subject))
 
     @contextmanager
-    def _writing(self) -> Iterator[Subject]:
+    def _writing(self, *, corrects: bool = False) -> Iterator[Subject]:
         try:
-            yield (subject := self._store.to_remember(self._id))
+            yield (subject := (self._subject() if corrects else None) or self._store.to_remember(self._id))
         except NotRemembered:
             raise InputError("This user is not being remembered. Call start_remembering() once they agree.") from None
         except Erased:
@@ -320,7 +328,7 @@ class User(MemoryOwner):
         self._worker.embed(subject)
 
     def _write_fact(self, text: str, **options: Any) -> Fact:
-        with self._writing() as subject:
+        with self._writing(corrects="replacing" in options) as subject:
             statement = write_fact(self._store, self._settings, subject, text, **options)
             with self._cache() as cache:
                 if cache and (fact := cache.index(FactIndex).find(statement.id)):

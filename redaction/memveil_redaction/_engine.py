@@ -1,8 +1,9 @@
 """Text in, `Redacted` out. Every stored text is made in `Engine.redact_turn`."""
 
 import re
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from memveil_redaction._actions import Action
@@ -88,6 +89,10 @@ class Engine:
             or (actions[type_] == "destroy" and not _SUBSCRIPT.match(text, found.start()))
         ]
 
+    def destroyed_in(self, text: str) -> list[str]:
+        """Those of them that stand for a value which was destroyed."""
+        return [each for each in self.placeholders_in(text) if self.finder.actions.get(each[1:-1]) == "destroy"]
+
     def find_without_models(self, text: str) -> list[Span]:
         return self.finder.find([(text, MODELS)])[0][0]
 
@@ -110,20 +115,48 @@ class Engine:
             scalars, skip = Scalars(text), len(lead)
             spans = [replace(s, start=max(s.start - skip, 0), end=s.end - skip) for s in spans if s.end > skip]
             end = len(text) if passage.excerpt is None else passage.excerpt
-            parts: list[Part] = []
-            at = 0
-            for span in finder.merge(scalars.fit(spans)):
-                if span.start < end:
-                    quote = '"' if scalars.is_number(span) else ""
-                    parts += [
-                        text[at : span.start] + quote,
-                        numbering.of(span.type, text[span.start : span.end]),
-                        quote,
-                    ]
-                    at = span.end
-            texts.append(Redacted._of([*parts, text[at:end], "…" if max(at, end) < len(passage.text) else ""]))
-        to_vault = frozenset(each for each in numbering.values if finder.actions[each.type] == "vault")
-        return Redaction(texts, numbering.values, to_vault, tuple(missed))
+            kept = [span for span in finder.merge(scalars.fit(spans)) if span.start < end]
+            end = max([end, *(span.end for span in kept[-1:])])
+            texts.append(
+                Redacted._of([*_cut(text[:end], 0, kept, scalars, numbering), "…" * (end < len(passage.text))])
+            )
+        return numbering.redaction(texts, missed)
+
+    def redact_again(
+        self, texts: Sequence[tuple[Redacted, tuple[type, ...]]], known: Sequence[Detector], destroyed: Set[Placeholder]
+    ) -> Redaction:
+        """Take more out of stored texts, each with the classes of detector that need not read it.
+
+        Their placeholders stay, but those in `destroyed` lose their numbers.
+        """
+        finder = replace(self.finder, detectors=[*known, *self.finder.detectors])
+        found, missed = finder.find([(text.text, without) for text, without in texts])
+        numbering, again = _Numbering(finder.actions), []
+        for (text, _), spans in zip(texts, found, strict=True):
+            scalars, parts, at = Scalars(text.text), list[Part](), 0
+            spans = finder.merge(scalars.fit(spans))
+            for part in text.parts:
+                if isinstance(part, Placeholder):
+                    parts.append(Placeholder(part.type) if part in destroyed else part)
+                else:
+                    parts += _cut(part, at, spans, scalars, numbering)
+                at += len(str(part))
+            again.append(Redacted._of(parts))
+        return numbering.redaction(again, missed)
+
+
+def _cut(literal: str, at: int, spans: Sequence[Span], scalars: Scalars, numbering: "_Numbering") -> Iterator[Part]:
+    """A text that stands at an offset, with a placeholder for whatever part of a span is in it."""
+    done = 0
+    for span in spans[bisect_right(spans, at, key=lambda each: each.end) :]:
+        if (start := max(span.start - at, 0)) >= len(literal):
+            break
+        value = literal[start : span.end - at]
+        if len(value) == span.end - span.start or any(map(str.isalnum, value)):
+            quote = '"' if scalars.is_number(span) else ""
+            yield from (literal[done:start] + quote, numbering.of(span.type, value), quote)
+            done = start + len(value)
+    yield literal[done:]
 
 
 class _Numbering:
@@ -140,6 +173,10 @@ class _Numbering:
         placeholder = self._placeholders.setdefault((type_, canonical(type_, value)), fresh)
         self.values.setdefault(placeholder, value)
         return placeholder
+
+    def redaction(self, texts: list[Redacted], missed: Sequence[str]) -> Redaction:
+        to_vault = frozenset(each for each in self.values if self._actions[each.type] == "vault")
+        return Redaction(texts, self.values, to_vault, tuple(missed))
 
 
 def _checked(text: str) -> str:

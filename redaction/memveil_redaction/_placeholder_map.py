@@ -21,6 +21,8 @@ _LONGEST_NAME = 4  # in words, or in Chinese characters
 def canonical(type_: str, value: str) -> str:
     """One spelling for a value, so that it gets one placeholder however it is typed."""
     value = Normalised(value).text.casefold()
+    if type_ == "PLATE":
+        return re.sub(r"[ ·-]", "", value)
     return re.sub(r"\D", "", value) or value if type_ == "PHONE" else " ".join(value.replace(",", " ").split())
 
 

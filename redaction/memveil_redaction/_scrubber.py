@@ -119,6 +119,11 @@ class Scrubber:
             self._note_question(fields)
             self._walk(tree, key, self._replacement, remember=True)
 
+    def also_destroy(self, types: Mapping[str, str]) -> None:
+        """Values that the app has given this run, wherever they turn up in it."""
+        with self._lock:
+            self._destroyed.add({value: type_ for value, type_ in types.items() if value not in self._destroyed.types})
+
     def begin_run(self) -> None:
         """A run starts from stored state, which holds no value to destroy. Let go of those of the last."""
         with self._lock:

@@ -1,6 +1,7 @@
 """Threads of checkpoints. A thread's id is global, and it belongs to the first user who writes to it."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -67,28 +68,42 @@ class Threads:
         with self._store.keys.read() as connection:
             return connection.scalar(_STANDS, {"wanted": thread.id}) is not None
 
-    def create(self, name: str, subject: Subject, kind: str) -> Thread:
-        """Make a thread, unless someone else just did. Raises `Erased` if the subject no longer stands."""
-        store, key, id_ = self._store, Key(), new_id()
-        place, now = subject.place(id_, "thread"), store.now()
+    def create(self, name: str, subject: Subject, kind: str, *, deletions: int | None = None) -> Thread:
+        """Make a thread, unless someone else just did.
+
+        Raises `Erased` if the subject no longer stands, or if its count of deletions has moved past `deletions`.
+        """
+        store = self._store
         with store.keys.write(subject.digest) as connection:
             if thread := self._find(connection, name):
                 return thread
-            if not (current := store.keyring.get(connection, subject.id)):
+            if not (current := store.keyring.get(connection, subject.id)) or deletions not in (None, current.deletions):
                 raise Erased
-            row = {"id": id_, "digest": store.keyring.digest("thread", name), "mark": subject.thread_mark(name)}
-            sealed = {
-                "thread_key": current.user_key.wrap(key, place),
-                "name": key.seal(name.encode(errors="surrogatepass"), place),
-            }
-            times = {"created": ticks(now), "used": ticks(now)}
-            connection.execute(
-                store.keys.insert_new(threads), {**row, **sealed, **times, "subject": subject.id, "kind": kind}
-            )
-            if (made := self._find(connection, name)) and made.id != id_:  # another user's process was first
+            thread = Thread(new_id(), name, current, kind, Key(), now := store.now(), expired=False)
+            self._insert(connection, thread, current, {"created": ticks(now), "used": ticks(now)})
+            if (made := self._find(connection, name)) and made.id != thread.id:  # another user's process was first
                 return made
             store.audit.append(connection, "write", current, {"thread": 1})
-        return Thread(id_, name, current, kind, key, now, expired=False)
+        return thread
+
+    def successor(self, thread: Thread) -> Thread:
+        """The same thread with a new id and key. It does not exist until `replace` has stored that key."""
+        return replace(thread, id=new_id(), key=Key(), first_subject=None)
+
+    def replace(self, old: Thread, new: Thread) -> bool:
+        """Destroy a thread's key, and let its successor take its name and its times. False if it had gone."""
+        store = self._store
+        with store.keys.write(old.owner.digest) as connection:
+            row = connection.execute(select(threads).where(threads.c.id == old.id)).first()
+            if not row or row.subject != old.owner.id or not (owner := store.keyring.get(connection, row.subject)):
+                return False
+            if owner.on_hold:
+                raise OnHold
+            SubjectRows(connection, owner).destroy_thread(old.id, old.kind)
+            self._insert(connection, new, owner, {n: getattr(row, n) for n in ("digest", "created", "used", "hidden")})
+            store.audit.append(connection, "rescrub", owner, {"thread": 1})
+        self._purger.run(owner.id)
+        return True
 
     def hand_over(self, thread: Thread, heir: Subject) -> None:
         """Make a key owner's thread a user's, unless it has just passed to someone else."""
@@ -134,6 +149,19 @@ class Threads:
 
     def is_overdue(self, row: Row[Any], retention: Retention) -> bool:
         return thread_is_past(Policy.purges, row, retention.thread, self._store.now())
+
+    def _insert(self, connection: Connection, thread: Thread, owner: Subject, columns: Mapping[str, Any]) -> None:
+        place = owner.place(thread.id, "thread")
+        row = {
+            "id": thread.id,
+            "digest": self._store.keyring.digest("thread", thread.name),
+            "subject": owner.id,
+            "mark": owner.thread_mark(thread.name),
+            "kind": thread.kind,
+            "thread_key": owner.user_key.wrap(thread.key, place),
+            "name": thread.key.seal(thread.name.encode(errors="surrogatepass"), place),
+        }
+        connection.execute(self._store.keys.insert_new(threads), {**row, **columns})
 
     def _find(self, connection: Connection, name: str) -> Thread | None:
         row = connection.execute(_BY_DIGEST, {"wanted": self._store.keyring.digest("thread", name)}).first()

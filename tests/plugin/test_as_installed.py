@@ -68,6 +68,7 @@ def test_importing_loads_no_heavy_library():
         ("plain_graph.py", ") I am allergic to peanuts"),
         ("existing_app.py", "for [EMAIL_1]: a teapot"),
         ("agent_with_approval.py", "tool: Sent to kim@example.com."),
+        ("refund_with_approval.py", "in 77.\nmasked: Refunded to the account that ends in 77."),
         ("async_streaming.py", "An| |aisle|"),
         ("team.py", "None | remember | Releases freeze on Thursdays | Two Friday outages"),
         ("cards.py", "The passport expires 120 days after the trip to Japan"),

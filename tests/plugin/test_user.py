@@ -1,5 +1,5 @@
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from langchain_core.messages import HumanMessage
@@ -151,3 +151,29 @@ def test_bad_input_is_refused_without_quoting_it(alice, call):
         call(alice)
     assert "marmalade" not in f"{raised.value} {raised.value.__context__}"
     assert journal(alice) == []
+
+
+def test_an_export_of_everything_has_what_the_others_say_that_they_left_out(memory, alice, clock):
+    agent, pdf = Agent(memory, memory.checkpointer()), {"type": "file", "base64": "JVBERi0xLjQ=", "mime_type": "application/pdf"}
+    agent.say("Is the old kiln hot?", thread="old")
+    clock.advance(days=92)
+    agent.say([{"type": "text", "text": "Is kim@example.com in this?"}, pdf], thread="new")
+    alice.forget(thread="old", soft=True)
+    usual, whole = alice.export(), alice.export(everything=True)
+    assert [each["count"] for each in usual["left_out"]] == [2, 1, 1, 1]
+    assert not any(word in json.dumps(usual) for word in ["old kiln", "kim@", pdf["base64"]])
+    assert "left_out" not in whole
+    assert [each.get("hidden", False) for each in whole["journal"]] == [False, False, True, True]
+    new, old = whole["thread"]
+    assert new["state"]["messages"][0] == {"role": "user", "text": "Is kim@example.com in this?\n(file)", "files": [pdf]}
+    assert (old["hidden"], old["state"]["messages"][0]["text"]) == (True, "Is the old kiln hot?")
+
+
+def test_a_fact_can_be_corrected_while_memory_is_paused_and_after_it_has_ended(alice, clock):
+    fact = alice.remember("I am in Lisbon", until=clock() + timedelta(1))
+    clock.advance(days=5)
+    alice.stop_remembering()
+    assert alice.edit(fact.id, "I am in Porto").until is None
+    assert facts(alice) == ["I am in Porto"]
+    with pytest.raises(InputError, match="not being remembered"):
+        alice.remember("I like jazz")

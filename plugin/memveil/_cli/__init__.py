@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from memveil._cli import doctor, inspection, operations, requests
+from memveil._cli import doctor, inspection, operations, requests, whole_store
 from memveil._cli.output import say
 from memveil_redaction import MemveilError
 from memveil_redaction._interface.redacting import RERANKING_MODEL, SENTENCE_MODEL
@@ -85,16 +85,22 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "erase": requests.erase,
         "restore": requests.restore,
     },
+    "Someone who is no user": {
+        "export-mentions": whole_store.export_mentions,
+        "forget-mentions": whole_store.forget_mentions,
+    },
     "Review": {
         "review": inspection.review,
         "report": inspection.report,
         "verify": inspection.verify,
         "redact": inspection.redact,
         "scan": inspection.scan,
+        "evaluate": inspection.evaluate,
     },
     "Operations": {
         "doctor": doctor.doctor,
         "sweep": operations.sweep,
+        "rescrub": whole_store.rescrub,
         "worker": operations.worker,
         "rotate-key": operations.rotate_key,
         "backup": operations.backup,

@@ -15,6 +15,7 @@ from memveil import Memory, MemveilError, Ollama
 from memveil._cli.opening import App, Json, Keystore, Ledger, Store, open_memory
 from memveil._cli.output import as_json_text, inert
 from memveil._cli.store_command import FOUND
+from memveil._services.strengths import lacking
 from memveil_redaction._interface.redacting import SENTENCE_MODEL
 
 
@@ -45,6 +46,7 @@ def doctor(
                 *_files(memory),
                 _ledger(memory, retire_ledgers),
                 *_pooled(memory),
+                _redaction(memory),
                 _jobs(memory, retry_parked),
             ]
         except MemveilError as error:
@@ -91,6 +93,13 @@ def _pooled(memory: Memory) -> Iterator[_Finding]:
         whose = "End users may share" if each.is_mixed else "Runs that name no user_id share"
         remedy = f"No user's erasure reaches it. To delete it, run: memveil erase {shlex.quote(each.identity)}"
         yield _Finding("pooled memory", not each.is_mixed, f"{whose} the memory of the server's API key. {remedy}")
+
+
+def _redaction(memory: Memory) -> _Finding:
+    if missing := lacking(memory._store):
+        problem = f"Some records were written under a weaker redactor, without: {'; '.join(missing)}."
+        return _Finding("redaction", False, f"{problem} Run `memveil rescrub --dry-run`, and then `memveil rescrub`.")
+    return _Finding("redaction", True, "Every record has passed the app's present redactor.")
 
 
 def _jobs(memory: Memory, retry: bool) -> _Finding:

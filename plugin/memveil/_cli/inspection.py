@@ -3,6 +3,7 @@
 import sys
 from contextlib import nullcontext
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -13,9 +14,13 @@ from memveil._cli.opening import App, Encoding, Json, Keystore, Ledger, Store, o
 from memveil._cli.output import inert, say, show
 from memveil._cli.store_command import FAILED, FOUND, on_a_store
 from memveil._progress import progress
+from memveil._services.stored_settings import check_same_redactor
 from memveil_redaction._interface.redacting import Engine, engine_of
 
 Fast = Annotated[bool, typer.Option("--patterns-only", help="Skip the model for names: faster, and misses many.")]
+
+Floor = Annotated[float, typer.Option(min=0, max=1, help="Exit 1 if the score is under this.")]
+Ignore = Annotated[list[str] | None, typer.Option(help="A label that may go or stay, such as DATE_TIME. Repeat it.")]
 
 
 class Shape(StrEnum):
@@ -64,6 +69,38 @@ def scan(
     raise typer.Exit(FOUND if found["by_type"] else FAILED if found["unreadable"] else 0)
 
 
+def evaluate(
+    file: Annotated[Path, typer.Argument(help="JSON lines with text and spans, or Presidio's or Label Studio's JSON.")],
+    ignore: Ignore = None,
+    misses: Annotated[bool, typer.Option("--misses", help="Also print the values that were got wrong.")] = False,
+    min_recall: Floor = 0,
+    min_precision: Floor = 0,
+    encoding: Encoding = None,
+    patterns_only: Fast = False,
+    store: Store = None,
+    keystore: Keystore = None,
+    ledger: Ledger = None,
+    app: App = None,
+    as_json: Json = False,
+) -> None:
+    """Score the redactor on a labelled sample: the app's own with --app or --store, and otherwise the default."""
+    from memveil._files.evaluating import evaluate_file
+
+    score = partial(evaluate_file, path=file, ignore=ignore or (), misses=misses, encoding=encoding)
+    if patterns_only or not (store or app):
+        scores = score(_redactor(patterns_only))
+    else:
+        with open_memory(store, keystore, ledger, app) as memory:
+            check_same_redactor(memory._store, memory._settings)
+            scores = score(memory._settings.redactor)
+            memory._store.audit.log("evaluate", None, {"texts": scores["texts"]})
+    show(scores, as_json)
+    floors = {"recall": min_recall, "precision": min_precision}
+    if under := [name for name, floor in floors.items() if (scores[name] or 0) < floor]:
+        say(f"memveil: under the floor: {', '.join(under)}.")
+        raise typer.Exit(FOUND)
+
+
 def verify(
     receipt: Annotated[Path | None, typer.Argument(help="A receipt's JSON. Without it, the store is verified.")] = None,
     public_key: Annotated[str | None, typer.Option(help="From the report, to check a receipt with no store.")] = None,
@@ -91,13 +128,18 @@ def verify(
 def report(
     memory: Memory,
     out: Annotated[Path | None, typer.Option(help="The HTML file to write. Without it, standard output.")] = None,
+    evaluate: Annotated[Path | None, typer.Option(help="A labelled sample, to include the redactor's scores.")] = None,
+    ignore: Ignore = None,
     as_json: Json = False,
 ) -> None:
     """Write one HTML file for an auditor: policies, counts, erasures, the audit chain and where data is sent."""
     from memveil._review.report import as_html, gather
 
+    if evaluate:
+        check_same_redactor(memory._store, memory._settings)
+    scores = memory.evaluate(evaluate, ignore=ignore or ()) if evaluate else None
     with progress("Users, twice") as advance:
-        found = gather(memory._store, memory._settings.redactor, advance)
+        found = gather(memory._store, memory._settings.redactor, advance) | {"evaluation": scores}
     if out:
         out.write_text(as_html(found), encoding="utf-8")
         say(f"Wrote {out}.")

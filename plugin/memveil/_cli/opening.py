@@ -43,7 +43,8 @@ def open_memory(
         "retention": Retention._load(noted["retention"]) if "retention" in noted else None,
         "throttle": Throttle(**throttle | {"idle": idle}),
         "redactor": Redactor(
-            actions={type_: act for type_, act in noted.get("actions", {}).items() if type_ in DEFAULTS}
+            actions={type_: act for type_, act in noted.get("actions", {}).items() if type_ in DEFAULTS},
+            entity_model=not {"tagger", "entities"}.isdisjoint(noted.get("detectors", ["tagger"])),
         ),
         "embedder": None if noted.get("vectors", True) else False,
     } | {name: noted[name] for name in _AS_NOTED if name in noted}

@@ -75,6 +75,9 @@ def export(
     ] = Format.JSON,
     out: Annotated[Path | None, typer.Option(help="A folder to write to. Without it, JSON is printed.")] = None,
     unmask_threads: Annotated[bool, typer.Option("--unmask-threads", help="Show the names in live threads.")] = False,
+    everything: Annotated[
+        bool, typer.Option("--everything", help="For an access request: also expired records, and threads' files.")
+    ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export.")] = False,
     as_json: Json = False,
 ) -> None:
@@ -83,18 +86,22 @@ def export(
 
     if not out and format is Format.MARKDOWN:
         raise InputError("Markdown is several files. Name a folder with --out.")
-    layers = known_user(memory, user).export(unmask_threads=unmask_threads)
+    if everything and format is Format.MARKDOWN:
+        raise InputError("Markdown has only the facts, the notes and the journal. Use --everything with JSON.")
+    layers = known_user(memory, user).export(unmask_threads=unmask_threads, everything=everything)
     if not out:
         return print(as_json_text(layers))
     files = as_markdown(layers) if format is Format.MARKDOWN else {"export.json": as_json_text(layers) + "\n"}
     write_privately(out, files, force=force)
+    lacking = {each["what"]: each["count"] for each in layers.pop("left_out", ())}
     counts = {layer: len(records) for layer, records in layers.items() if records}
     left_out = {
         name: counts.pop(name)
         for name in list(counts)
         if name not in ("fact", "note", "journal") and format is Format.MARKDOWN
     }
-    return show({"folder": str(out), "files": len(files), "records": counts, "only_in_json": left_out}, as_json)
+    written = {"folder": str(out), "files": len(files), "records": counts}
+    return show(written | {"only_in_json": left_out, "left_out": lacking}, as_json)
 
 
 @on_a_store
@@ -162,19 +169,19 @@ def forget(
         raise InputError("Name one of: a record's id, --thread, --layer, --mentioning, or --since and --before.")
     person, subject = known_user(memory, user), memory._store.find(user)
     assert subject
-    destroyed, revised, threads, possible = person._deletion.preview(
+    destroyed, revised, threads, possible, _ = person._deletion.preview(
         subject, Selection(record, thread, layer, between, mentioning)
     )
     if possible:
         say(f"These {len(possible)} record(s) are possible matches, and stay. Forget any of them by its id:")
         say("\n".join(f"  {r.header.layer:8} {r.id} {inert(r.content.text.text[:200])}" for r in possible))
     counts = Counter[str](each.header.layer for each in destroyed if each.header.layer != "placeholder")
-    if not (going := {**counts, **+Counter({"thread": threads, "shortened entry": len(revised)})}):
+    if not (going := {**counts, **+Counter({"thread": len(threads), "shortened entry": len(revised)})}):
         say("memveil: nothing of this user's matches, so nothing was deleted.")
         raise typer.Exit(FOUND)
-    _confirm("hides" if soft else "destroys", going, yes=yes)
+    confirm("hides" if soft else "destroys", going, yes=yes)
     options = {"thread": thread, "layer": layer, "mentioning": mentioning, "reference": reference}
-    _print(person.forget(record, between=between, soft=soft, **options), as_json)
+    print_receipt(person.forget(record, between=between, soft=soft, **options), as_json)
 
 
 @on_a_store
@@ -194,8 +201,8 @@ def erase(
         person, counts = memory.user(user), {}
     else:
         person, counts = known_user(memory, user), Dossier(memory, user).counts()
-    _confirm("destroys", counts, yes=yes)
-    _print(person.erase(stop_remembering=stop_remembering, reference=reference), as_json)
+    confirm("destroys", counts, yes=yes)
+    print_receipt(person.erase(stop_remembering=stop_remembering, reference=reference), as_json)
 
 
 @on_a_store
@@ -211,7 +218,7 @@ def restore(
     raise typer.Exit(0 if restored else FOUND)
 
 
-def _confirm(verb: str, counts: dict[str, int], *, yes: bool) -> None:
+def confirm(verb: str, counts: dict[str, int], *, yes: bool) -> None:
     say(f"This {verb} these records: {', '.join(f'{count} {layer}' for layer, count in counts.items()) or 'none'}.")
     if not yes and not sys.stdin.isatty():
         raise InputError("There is no terminal to ask on, so nothing was deleted. Pass --yes.")
@@ -220,6 +227,6 @@ def _confirm(verb: str, counts: dict[str, int], *, yes: bool) -> None:
         raise typer.Exit(FAILED)
 
 
-def _print(receipt: Receipt, as_json: bool) -> None:
+def print_receipt(receipt: Receipt, as_json: bool) -> None:
     show(receipt.to_dict(), as_json)
     raise typer.Exit(0 if receipt.complete or (receipt.request == "hide" and receipt.deleted) else FOUND)

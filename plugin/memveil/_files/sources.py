@@ -211,7 +211,7 @@ def _our_rows(export: Mapping[str, Any]) -> list[Any]:
     rows = [
         row
         for row in [*export["journal"], *export["fact"], *notes]
-        if not isinstance(row, dict) or not (row.get("ended") or row.get("pending"))
+        if not isinstance(row, dict) or not (row.get("ended") or row.get("pending") or row.get("hidden"))
     ]
     return [
         row

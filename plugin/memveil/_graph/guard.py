@@ -13,6 +13,7 @@ from langgraph.errors import GraphBubbleUp
 from langgraph.types import interrupt
 
 from memveil._graph.conversation import Conversation
+from memveil._graph.missing_values import with_supplied
 from memveil._graph.requests import is_yes
 from memveil._graph.runs import Runs
 from memveil._graph.state import earlier_ids_in, messages_in
@@ -67,7 +68,7 @@ class Guard:
         ]
 
     def call(self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Any]) -> Any:
-        refusal, call = self._admit(request)
+        refusal, call = self._admit(request := self._completed(request))
         if refusal:
             return refusal
         try:
@@ -79,7 +80,7 @@ class Guard:
         return result
 
     async def acall(self, request: ToolCallRequest, execute: Callable[[ToolCallRequest], Awaitable[Any]]) -> Any:
-        refusal, call = await asyncio.to_thread(self._admit, request)
+        refusal, call = await asyncio.to_thread(self._admit, request := self._completed(request))
         if refusal:
             return refusal
         try:
@@ -89,6 +90,14 @@ class Guard:
             raise
         await asyncio.to_thread(self._settle, call, None)
         return result
+
+    def _completed(self, request: ToolCallRequest) -> ToolCallRequest:
+        """With the values that the resuming call has supplied."""
+        call, run = request.tool_call, self._runs.current_or_none()
+        if not run or not run.supplied or call["name"] in OUR_TOOLS:
+            return request
+        missing = self._settings.redactor.destroyed_in(to_json(call["args"]))
+        return request.override(tool_call={**call, "args": with_supplied(call["args"], missing, run.supplied)})
 
     def _retry(self, tool: str) -> Retry:
         return self._settings.tool_retries.get(tool, "safe" if tool in OUR_TOOLS else "confirm")
@@ -104,8 +113,7 @@ class Guard:
             return ToolMessage(why, name=name, tool_call_id=id_, status="error"), None
 
         if name not in OUR_TOOLS and (unresolved := self._settings.redactor.placeholders_in(to_json(arguments))):
-            destroyed = [each for each in unresolved if not each[-2].isdigit()]
-            why = _UNRESOLVED + _DESTROYED * bool(destroyed)
+            why = _UNRESOLVED + _DESTROYED * bool(self._settings.redactor.destroyed_in(to_json(arguments)))
             return refuse(why.format(", ".join(dict.fromkeys(unresolved))))
         if self._retry(name) == "safe" or not (call := self._as_logged(request)):
             return None, None

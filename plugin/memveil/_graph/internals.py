@@ -24,6 +24,8 @@ from memveil_redaction._interface.redacting import Layout, fields_in
 
 Configurable = Mapping[str, Any]
 
+INTERRUPT = "__interrupt__"  # the channel of a pause
+
 
 def _not_understood(what: str) -> MemveilError:
     return MemveilError(

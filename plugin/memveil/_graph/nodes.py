@@ -170,7 +170,7 @@ class Nodes:
         return with_system_message(kept, system, block(ids["records"]))
 
     def _turn(self, run: Run, subject: Subject) -> Turn:
-        return Turn(self._store, self._settings, subject, run.thread)
+        return Turn(self._store, self._settings, subject, run.thread, run.supplied_types)
 
     def _checked_turn(self, ids: MemoryIds) -> Turn | None:
         """One lookup, so that nothing reaches the model once it has been deleted, or the user has opted out."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from langgraph.config import get_config
 
 from memveil._arguments import identifier
 from memveil._graph import internals
+from memveil._graph.missing_values import Supplied, supplied_in
 from memveil._graph.privacy_warnings import PrivacyWarnings
 from memveil_redaction import InputError
 from memveil_retention._interface.records import NotRemembered, Subject, new_id
@@ -44,6 +45,11 @@ class Run:
     control: object | None  # the one object that LangGraph shares among a run's nodes, subgraphs and saver calls
     in_a_node: bool
     skips_memory: bool
+    supplied: Supplied = field(repr=False)  # values to destroy, which a resumed tool call needs
+
+    @property
+    def supplied_types(self) -> dict[str, str]:
+        return {value: type_ for type_, values in self.supplied.items() for value in values}
 
     @property
     def user_or_key_owner(self) -> str | None:
@@ -67,8 +73,9 @@ def is_recent(checked: float) -> bool:
 
 
 class Runs:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, to_destroy: Collection[str]) -> None:
         self._store = store
+        self._to_destroy = to_destroy
         self._lock = threading.Lock()
         # A control can't be weakly referenced. Each is kept with its entry, so that its id is not reused.
         self._bindings: OrderedDict[int, tuple[object, RunBinding]] = OrderedDict()
@@ -95,6 +102,7 @@ class Runs:
             control=getattr(runtime, "control", None),
             in_a_node=internals.is_in_a_node(configurable),
             skips_memory=bool(in_context("skip_memory") or configurable.get("skip_memory")),
+            supplied=supplied_in(given("memveil_supply"), self._to_destroy),
         )
 
     def current_or_none(self) -> Run | None:

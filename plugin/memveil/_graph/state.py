@@ -10,6 +10,7 @@ from typing_extensions import TypedDict  # before Python 3.12, Pydantic takes no
 from memveil._records.messages import as_messages
 from memveil_redaction import InputError
 
+OUR_KEYS = ("memory_ids", "memory_added", "memory_erased", "memory_unavailable")
 _MOST_WAITING = 100  # turns
 _END_OF_TIME = 2e11
 

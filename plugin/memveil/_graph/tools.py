@@ -101,7 +101,11 @@ def make_tools(
 
         subject = runs.subject(run)
         widened = deletion.widened(subject, partial(choose, terms=terms_in(what)))
-        receipt = store.erasure.forget(subject, run.user, widened)
+        receipt = (
+            deletion.forget_one_thing(subject, run.user, widened)
+            if subject
+            else store.erasure.forget(None, run.user, widened)
+        )
         if not receipt.complete and not receipt.deleted:
             return "Nothing was forgotten: " + " ".join(receipt.kept)
         if receipt.deleted.keys() <= {"thread"}:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -108,6 +108,14 @@ def text_of(message: BaseMessage) -> str:
     return _without_bytes("\n".join(text for block in blocks if (text := _block_text(block))))
 
 
+def files_in(message: BaseMessage) -> list[dict[str, Any]]:
+    """What `text_of` leaves out: blocks that hold an image or a file, and bytes that are encoded in the text."""
+    blocks = [message.content] if isinstance(message.content, str) else message.content
+    texts = (text for block in blocks if _without_bytes(text := _block_text(block)) != text)
+    attached = [each for each in blocks if isinstance(each, dict) and each.get("type") in _ATTACHMENTS]
+    return attached + [{"type": "file", "data": found[0]} for text in texts for found in _ENCODED.finditer(text)]
+
+
 def read(
     messages: Sequence[BaseMessage],
     excerpts: Mapping[str, int],
@@ -161,13 +169,17 @@ def _block_text(block: str | dict[str, Any]) -> str:
     return to_json(block) if kind == "json" else "" if kind in _UNSAID else "(attachment)"
 
 
-def to_json(value: object) -> str:
+def to_json(value: object, of_bytes: Callable[[bytes], object] | None = None) -> str:
     """What JSON can't hold, such as a cycle or a tuple as a key, is given as Python prints it."""
+
+    def plain(other: object) -> object:
+        return (
+            (of_bytes(bytes(other)) if of_bytes else "(file)") if isinstance(other, bytes | bytearray) else str(other)
+        )
+
     with suppress(RecursionError):
         with suppress(TypeError, ValueError):
-            return json.dumps(
-                value, ensure_ascii=False, default=lambda v: "(file)" if isinstance(v, bytes | bytearray) else str(v)
-            )
+            return json.dumps(value, ensure_ascii=False, default=plain)
         return json.dumps(str(value), ensure_ascii=False)
     raise InputError("A message or a tool's arguments are nested too deeply to be read. Flatten them.")
 

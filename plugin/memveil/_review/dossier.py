@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
+from memveil._records.documents import PASSAGE, body, passages_of
 from memveil._records.facts.history import FactHistory
 from memveil._records.facts.index import live_facts
 from memveil._results import Fact
+from memveil_redaction import Redacted
 from memveil_retention._interface.records import Erased, Record, RecordCache
 
 if TYPE_CHECKING:
@@ -69,6 +71,16 @@ class Dossier:
             live.sort(key=lambda record: record.order, reverse=True)
             return [Row(r, None if r.header.layer == "vault" else cache.expires(r.header)) for r in live]
 
+    def documents(self) -> list[tuple[Row, list[tuple[str, Redacted]]]]:
+        """Each with the ids and texts of its passages."""
+        titles = (each for each in self.rows("document") if each.record.content.kind != PASSAGE)
+        with self._cache() as cache:
+            return [(row, [(each.id, body(each)) for each in passages_of(cache, row.record)]) for row in titles]
+
+    def thread_names(self, marks: Collection[str]) -> list[str]:
+        names = (thread.name for thread in self._store.threads.all(self.subject))
+        return [name for name in names if self.subject.thread_mark(name) in marks]
+
     def hidden(self) -> list[Record]:
         """What can still be restored."""
         with self._cache() as cache:
@@ -101,5 +113,7 @@ def _fact(merged: FactHistory, cache: RecordCache) -> FactRow:
     state = (
         "pending" if header.status == "pending" else "ended" if not held else "resident" if fact.resident else "demoted"
     )
-    sources = [record for id_ in fact.sources if (record := cache.records.get(id_)) and cache.is_live(record)]
+    # An edit has no entry, so it shows those of the versions before it.
+    ids = fact.sources or dict.fromkeys(id_ for each in merged.statements for id_ in each.record.header.sources)
+    sources = [record for id_ in ids if (record := cache.records.get(id_)) and cache.is_live(record)]
     return FactRow(fact, state, merged.holds.voice.scope, cache.expires(header), merged.history(), sources)

@@ -8,6 +8,7 @@ from typing import Any
 
 from memveil._review.templates import render
 from memveil._services.forgetting.references import personal_types
+from memveil._services.strengths import lacking
 from memveil_redaction._interface.redacting import Engine, PlaceholderMap
 from memveil_retention._interface.operations import AGES, AHEAD, REVISION, read_settings, survey
 from memveil_retention._interface.records import EVERY_LAYER
@@ -17,6 +18,17 @@ _GETS = {
     "redactor": "Text that the other detectors have not caught, before it is stored",
     "model": "Redacted messages and facts, to find facts and write summaries",
     "embedder": "Redacted records and queries, to make vectors",
+}
+_RULES = {
+    "thread": "From its last use. Each turn starts it anew.",
+    "journal": "From when it was said.",
+    "summary": "From its oldest entry.",
+    "note": "From when it was said or last confirmed. A correction stays as long as what it corrects.",
+    "fact": "From when it was last stated or confirmed, which starts it anew.",
+    "vault": "From the value's last mention, which starts it anew. It stays longer while a fact or a note needs it.",
+    "item": "From when it was last put or refreshed, which starts it anew.",
+    "document": "From when it was last added, which starts it anew.",
+    "card": "Each version, from when it was set.",
 }
 
 
@@ -31,11 +43,15 @@ def overview(store: Store, progress: Callable[[int], object] = lambda _: None) -
         "sweep_every": _span(store.retention.sweep_every),
         "layers": {
             layer: {name: _span(span) for name, span in vars(store.retention.of(layer)).items()}
+            | {"rule": _RULES[layer]}
             | {"live": found.live[layer], "in_grace": found.in_grace[layer], "overdue": found.overdue[layer]}
             | {"by_age": {age: found.by_layer_and_age[layer, age] for age in AGES}}
             for layer in EVERY_LAYER
         },
-        "expiring": {day.isoformat(): found.expiring_by_day[day] for day in days},
+        "expiring": {day.isoformat(): found.expiring_by_day.get(day, Counter()).total() for day in days},
+        "expiring_by_layer": {day.isoformat(): dict(each) for day, each in sorted(found.expiring_by_day.items())},
+        "written_without": lacking(store),
+        "audit_kept_for": _span(store.retention.audit.keep),
         "redactions": dict(found.redactions_by_type.most_common()),
         "missed_by_a_detector": found.missed_by_a_detector,
         "unmeasured_scripts": dict(found.in_unmeasured_scripts.most_common()),

@@ -6,7 +6,9 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from memveil._records.documents import PASSAGE
 from memveil._text import LANGUAGES
+from memveil_retention._interface.records import Record
 
 
 def render(name: str, **values: Any) -> str:
@@ -19,8 +21,12 @@ def _environment() -> Environment:
     environment = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"day": _day, "clock": _clock, "number": "{:,}".format, "language": _language}
+    environment.filters |= {"day": _day, "clock": _clock, "number": "{:,}".format, "language": _language, "noun": noun}
     return environment
+
+
+def noun(record: Record) -> str:
+    return PASSAGE if record.content.kind == PASSAGE else record.header.layer
 
 
 def _day(moment: datetime | None) -> str:

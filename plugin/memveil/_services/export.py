@@ -18,19 +18,36 @@ if TYPE_CHECKING:
 
 
 def export_user(
-    store: Store, checkpoints: Checkpoints, subject: Subject | None, *, unmask_threads: bool
+    store: Store, checkpoints: Checkpoints, subject: Subject | None, *, unmask_threads: bool, everything: bool
 ) -> dict[str, list[dict[str, Any]]]:
     if not subject:
         return export(None) | {"thread": [], "team": []}
     with store.read(subject) as cache:
         layers, placeholders = export(cache), cache.values.placeholders
-    layers["thread"] = checkpoints.export(subject, None if unmask_threads else placeholders)
+        held = (each for each in cache.records.values() if each.header.layer in layers and not cache.is_live(each))
+        hidden = sorted(held, key=lambda each: each.order)
+    for record in hidden if everything else ():
+        layers[record.header.layer].append(_hidden(record))
+    is_masked = not (unmask_threads or everything)
+    layers["thread"] = threads = checkpoints.export(subject, placeholders if is_masked else None, everything=everything)
     layers["team"] = [
         {"team": each.team_name, "role": each.role, "wrote": store.teams.contributions(each)}
         for each in store.teams.of(subject)
     ]
     store.audit.log("export", subject, {layer: len(records) for layer, records in layers.items()})
-    return layers
+    left_out = {
+        "records that have expired or were hidden, and are not yet purged": len(hidden) * (not everything),
+        "threads that have expired or were hidden, and are not yet purged": len(store.threads.all(subject))
+        - len(threads),
+        "threads whose names and addresses are masked here": is_masked * sum("state" in each for each in threads),
+        "files in threads": sum(each.pop("files_left_out", 0) for each in threads),
+        "messages that only a thread's earlier checkpoints hold": sum(
+            each.pop("earlier_messages_left_out", 0) for each in threads
+        ),
+        "threads in a saver that can't be reached from here": sum("out_of_reach" in each for each in threads),
+    }
+    told = [{"what": what, "count": count} for what, count in left_out.items() if count > 0]
+    return layers | ({"left_out": told} if told else {})
 
 
 def export(cache: RecordCache | None) -> dict[str, list[dict[str, Any]]]:
@@ -60,6 +77,14 @@ def _record(record: Record) -> dict[str, Any]:
     optional = {"thread": content.thread, "scope": content.scope, "missed_detectors": list(content.missed)}
     filled = {name: value for name, value in optional.items() if value}
     return {"id": record.id, "at": record.header.at.isoformat(), "text": content.text.text, **filled}
+
+
+def _hidden(record: Record) -> dict[str, Any]:
+    optional = {
+        "role" if record.header.layer == "journal" else "kind": record.content.kind,
+        "value": record.content.value,
+    }
+    return _record(record) | {"hidden": True} | {name: value for name, value in optional.items() if value}
 
 
 def _summary(summary: Record) -> dict[str, Any]:

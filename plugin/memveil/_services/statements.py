@@ -56,9 +56,11 @@ def write_fact(
     if old:  # an edit keeps the meaning of the placeholders that it leaves in place
         redacted = redacted.refer(old.text.placeholders)
         origin = replace(origin, at=max(origin.at, old.holds.record.header.at), scope=old.holds.voice.scope)
-        attributes = FactAttributes(by_agent=old.holds.voice.by_agent, until=old.until)
+        attributes = FactAttributes(by_agent=old.holds.voice.by_agent, until=old.until if old.at(origin.at) else None)
     if not (draft := draft_of(claim_for(redacted, origin.at, settings), (), settings, attributes)):
-        raise InputError("This fact is about a matter that Memory(sensitive=…) drops. It was not stored.")
+        raise InputError(
+            "This fact is about a matter that the app drops, so it was not stored. See Memory(sensitive=…)."
+        )
     if old:
         kind = old.kind if draft.kind == "note" else draft.kind
         draft = replace(draft, kind=kind, restates=old.id, agrees=draft.id, status="pinned" if old.is_pinned else None)
@@ -68,6 +70,7 @@ def write_fact(
     arrivals = Arrivals(known, [arrival], settings, judge_for(is_thorough=False))
     with store.transaction(subject) as transaction:
         if old:
+            transaction.is_a_correction = True
             keep_together(transaction, known_fact(transaction.cache, old.id, settings.scope))
         transaction.await_consolidation()
         (written,) = arrivals.write(transaction, redaction)

@@ -3,6 +3,7 @@
 import re
 from typing import TYPE_CHECKING, Any
 
+from memveil._services.strengths import strengths_of
 from memveil._settings import Settings
 from memveil_redaction import InputError, Ollama
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from memveil_retention._interface.store import Store
 
 _NAMES = ("model", "model_name", "model_id")
+_DEFAULT_MODEL_OF_FORMAT_1 = "entities"
 _URLS = ("base_url", "openai_api_base", "anthropic_api_url", "azure_endpoint", "endpoint_url")
 
 
@@ -40,11 +42,23 @@ def check_detectors(store: "Store", settings: Settings) -> None:
     """Before a tool writes new text: it must have every detector that the app has."""
     from memveil_retention._interface.operations import read_settings
 
-    if missing := set(read_settings(store.keys).get("detectors", ())) - set(as_noted(settings)["detectors"]):
+    noted = read_settings(store.keys)
+    theirs = set(noted.get("detectors", ())) - (set() if "strengths" in noted else {_DEFAULT_MODEL_OF_FORMAT_1})
+    if missing := theirs - set(as_noted(settings)["detectors"]):
         raise InputError(
             f"The app redacts with detectors of its own ({', '.join(sorted(missing))}), so nothing is written without "
             "them. Name its Memory with --app my_app:memory."
         )
+
+
+def check_same_redactor(store: "Store", settings: Settings) -> None:
+    """Before a tool applies or scores the app's redactor: it must have no more and no less."""
+    from memveil_retention._interface.operations import read_settings
+
+    check_detectors(store, settings)
+    ours = strengths_of(store, settings.redactor)
+    if read_settings(store.keys).get("strengths", ours) != ours:
+        raise InputError("The app's redactor has settings of its own. Name its Memory with --app my_app:memory.")
 
 
 def _recipient(model: object) -> dict[str, str | None]:

@@ -20,7 +20,7 @@ from memveil._text.words import bare
 from memveil._understanding.protocols import Before, Quote, Said
 from memveil._understanding.selection import judge_for
 from memveil_redaction import DetectorError, Redacted
-from memveil_redaction._interface.redacting import Redaction
+from memveil_redaction._interface.redacting import Redaction, Values
 from memveil_retention._interface.records import Draft, Origin, Record, RecordCache, Subject, new_id
 from memveil_retention._interface.store import Store
 
@@ -30,7 +30,16 @@ log = logging.getLogger("memveil")
 class Turn:
     """It looks nobody up. Its reads are as fresh as `subject`, and its commit checks that they still stand."""
 
-    def __init__(self, store: Store, settings: Settings, subject: Subject, thread: str | None) -> None:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        subject: Subject,
+        thread: str | None,
+        supplied: Mapping[str, str] | None = None,
+    ) -> None:
+        """`supplied` gives the type of each value to destroy that the app has named for this run."""
+        self._supplied = [Values("supplied", supplied)] if supplied else []
         self._store = store
         self._settings = settings
         self.subject = subject
@@ -91,7 +100,7 @@ class Turn:
 
         # The models run outside any lock.
         raw = [*(text for index in new for text in messages[index].texts), *(texts_of(quote) if quote else ())]
-        redaction = self._settings.redactor.redact_turn(raw, known_names)
+        redaction = self._settings.redactor.redact_turn(raw, [*known_names, *self._supplied])
         redacted, origin = iter(redaction.texts), Origin(at or self._store.now(), self._thread, self._settings.scope)
         drafts = {
             index: Draft(

@@ -28,6 +28,10 @@ class Pattern:
         except re.error as error:
             raise InputError(f"The pattern for {type_} is not a regular expression: {error}. Correct it.") from None
 
+    @property
+    def settings(self) -> list[str]:
+        return [self._pattern.pattern, str(self._pattern.flags)]
+
     def find(self, text: str) -> Iterator[Span]:
         group = self._pattern.groupindex.get("value", 0)
         return (Span(*match.span(group), *self.types) for match in self._pattern.finditer(text) if match[group])
@@ -47,6 +51,10 @@ class Values:
             elif key:
                 self._automaton.add_word(key, (len(key), type_))
         self._automaton.make_automaton()
+
+    @property
+    def settings(self) -> list[str]:
+        return sorted([*self._automaton.keys(), *self._long])
 
     def find(self, text: str) -> Iterable[Span]:
         for last, (size, type_) in self._ends(text):

@@ -83,8 +83,9 @@ class Erasure:
         soft: bool = False,
         reference: str | None = None,
         afterwards: Afterwards = tuple,
+        keeps: Afterwards = tuple,
     ) -> Receipt:
-        """Let `choose` delete some of a subject's records."""
+        """Let `choose` delete some of a subject's records. `keeps` runs last, and says what it has put back."""
         draft = ReceiptDraft("hide" if soft else "forget", reference)
         if subject:
             try:
@@ -93,7 +94,25 @@ class Erasure:
             except OnHold:
                 return self._refuse(draft, subject)
         draft.left(*afterwards())
+        draft.kept += keeps()
         return self._close(draft, user)
+
+    def forget_a_part(self, subject: Subject, choose: Choose) -> ReceiptDraft | None:
+        """One subject's share of a request that spans many. None if they are under a legal hold."""
+        draft = ReceiptDraft("forget", None)
+        try:
+            with suppress(Erased), self._reserve.lent():
+                self._forget(draft, subject, choose, soft=False)
+        except OnHold:
+            self._store.audit.log("forget refused", subject)
+            return None
+        return draft
+
+    @_a_deletion
+    def sign(self, draft: ReceiptDraft) -> Receipt:
+        """The one receipt of such a request."""
+        self._store.audit.log("forget a third party", None, draft.deleted)
+        return self._close(draft, None, always_kept=True)
 
     @_a_deletion
     def erase(
@@ -136,7 +155,7 @@ class Erasure:
 
     def preview(self, subject: Subject, choose: Choose) -> Outcome:
         """What `forget` would do."""
-        outcome = Outcome([], [], 0, [])
+        outcome = Outcome([], [], set(), [], {})
         self._open_the_journal(subject)
         with suppress(Erased), self._store.transaction(subject) as transaction:
             choose(transaction)

@@ -5,7 +5,7 @@ from memveil_retention._operations.rotation import rotate
 from memveil_retention._operations.survey import AGES, AHEAD, survey
 from memveil_retention._operations.sweep import sweep
 from memveil_retention._tables.location import database_at, is_an_address, key_store_of
-from memveil_retention._tables.noted import note_settings, read_settings
+from memveil_retention._tables.noted import note_settings, read_mark, read_settings, set_mark
 from memveil_retention._tables.postgres import Postgres
 from memveil_retention._tables.schema import REVISION
 
@@ -20,9 +20,11 @@ __all__ = [
     "key_store_of",
     "migrate",
     "note_settings",
+    "read_mark",
     "read_settings",
     "restore",
     "rotate",
+    "set_mark",
     "survey",
     "sweep",
 ]

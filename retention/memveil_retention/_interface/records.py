@@ -7,7 +7,7 @@ from memveil_retention._model.policy import EVERY_LAYER, as_limits
 from memveil_retention._model.record import STATED, Content, FactAttributes, Header, Record, Traits
 from memveil_retention._model.subject import Subject
 from memveil_retention._records.cache import RecordCache
-from memveil_retention._records.gate import Draft, Origin
+from memveil_retention._records.gate import Draft, Origin, Rescrubbed
 
 __all__ = [
     "EVERY_LAYER",
@@ -24,6 +24,7 @@ __all__ = [
     "Overtaken",
     "Record",
     "RecordCache",
+    "Rescrubbed",
     "Subject",
     "Traits",
     "Unavailable",

@@ -1,6 +1,7 @@
 """The open store and its transactions. Importing this loads SQLAlchemy."""
 
 from memveil_retention._deletion.erasure import Choose
+from memveil_retention._deletion.receipts import ReceiptDraft
 from memveil_retention._records.transaction import Outcome, Transaction
 from memveil_retention._store import Store
 from memveil_retention._tables.schema import EMBEDDED, FOREIGN
@@ -19,6 +20,7 @@ __all__ = [
     "Membership",
     "Outcome",
     "Place",
+    "ReceiptDraft",
     "Store",
     "Thread",
     "Transaction",

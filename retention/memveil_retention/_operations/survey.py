@@ -1,6 +1,6 @@
 """A whole store in counts, with no content."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -35,7 +35,7 @@ class Survey:
     in_grace: Counter[str] = field(default_factory=Counter)
     overdue: Counter[str] = field(default_factory=Counter)
     by_layer_and_age: Counter[tuple[str, str]] = field(default_factory=Counter)
-    expiring_by_day: Counter[date] = field(default_factory=Counter)
+    expiring_by_day: defaultdict[date, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     redactions_by_type: Counter[str] = field(default_factory=Counter)
     missed_by_a_detector: int = 0
     in_unmeasured_scripts: Counter[str] = field(default_factory=Counter)  # by script
@@ -46,7 +46,7 @@ class Survey:
             days = (self.at - made).days
             self.by_layer_and_age[layer, next(age for age, most in AGES.items() if not most or days < most)] += 1
             if expires and expires < self.at + AHEAD:
-                self.expiring_by_day[expires.astimezone(self.at.tzinfo).date()] += 1
+                self.expiring_by_day[expires.astimezone(self.at.tzinfo).date()][layer] += 1
 
 
 def survey(store: Store, progress: Callable[[int], object] = lambda _: None) -> Survey:

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from memveil_redaction._engine import Redaction
 from memveil_redaction._placeholder_map import KnownValue
@@ -52,6 +52,15 @@ class Origin:
     at: datetime
     thread: str | None = field(default=None, repr=False)
     scope: str | None = None
+
+
+class Rescrubbed(NamedTuple):
+    """A stored record, and what a later redactor leaves of its text and its quote."""
+
+    record: Record
+    text: Redacted
+    quote: Redacted | None
+    traits: Traits | None
 
 
 class Gate:
@@ -111,9 +120,19 @@ class Gate:
 
     def revise(self, record: Record, text: Redacted) -> Record:
         """Seal a record anew, with less text."""
-        left = (self._cache.records.get(id_) for id_ in record.header.uses)
-        uses = tuple(used.id for used in left if used and used.content.placeholder in text.placeholders)
+        uses = self._still_used(record, text)
         return self._seal(record.header._replace(blob=new_id(), uses=uses), replace(record.content, text=text))
+
+    def rescrub(self, again: Sequence[Rescrubbed], redaction: Redaction) -> None:
+        for record, text, quote, traits in again:
+            origin = Origin(record.header.at, scope=record.content.scope)
+            numbers = self._number([Draft(layer="journal", text=text, kind="")], redaction, origin)
+            vault = [self._keep(numbers[e], redaction.values[e], origin) for e in numbers.keys() & redaction.to_vault]
+            text, quote = text.renumber(numbers), quote and quote.renumber(numbers)
+            uses = tuple(dict.fromkeys([*self._still_used(record, text), *self._records_of(text), *vault]))
+            attributes = replace(record.content.attributes, quote=quote)
+            content = replace(record.content, text=text, attributes=attributes, missed=redaction.missed)
+            self._seal(record.header._replace(blob=new_id(), uses=uses), content, traits)
 
     def undo(self) -> None:
         """Take back the numbers that it gave out, when nothing was committed."""
@@ -154,6 +173,10 @@ class Gate:
             (self._cache.values.vault.get((each, origin.scope)) for each in text.placeholders) if draft.restates else ()
         )
         return [record.id for record in held if record and self._cache.is_live(record)]
+
+    def _still_used(self, record: Record, text: Redacted) -> tuple[str, ...]:
+        left = (self._cache.records.get(id_) for id_ in record.header.uses)
+        return tuple(used.id for used in left if used and used.content.placeholder in text.placeholders)
 
     def _records_of(self, text: Redacted) -> list[str]:
         ids = (self._placeholders.get(each) or self._cache.values.record_ids.get(each) for each in text.placeholders)

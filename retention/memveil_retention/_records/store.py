@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from memveil_redaction._errors import InputError
 from memveil_redaction._placeholder_map import PlaceholderMap
@@ -107,9 +107,12 @@ class RecordStore:
             yield transaction
         self.audit.chain_if_due()
 
-    def subjects(self) -> Iterator[Subject]:
+    def count_subjects(self, after: str = "") -> int:
+        with self.keys.read() as connection:
+            return connection.execute(select(func.count()).where(subjects.c.id > after)).scalar_one()
+
+    def subjects(self, after: str = "") -> Iterator[Subject]:
         """Everyone, in the order of their random ids."""
-        after = ""
         while True:
             with self.keys.read() as connection:
                 page = connection.scalars(
@@ -151,7 +154,11 @@ class RecordStore:
                 transaction = Transaction(cache, rows, self.now())
                 unless_committed.callback(transaction.gate.undo)
                 yield transaction
-                if transaction.gate.admitted and not self.consent.allows(current.consents):
+                if (
+                    transaction.gate.admitted
+                    and not transaction.is_a_correction
+                    and not self.consent.allows(current.consents)
+                ):
                     raise NotRemembered
                 delta = transaction.commit(self.data)
                 if (counts := transaction.gate.admitted or transaction.counts) or event != "write":

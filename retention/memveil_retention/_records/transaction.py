@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, NamedTuple
 
+from memveil_redaction._engine import Redaction
 from memveil_redaction._redacted import Redacted
 from memveil_retention._errors import OnHold
 from memveil_retention._model.lineage import Lineage
 from memveil_retention._model.record import STATED, Header, Record, Traits
 from memveil_retention._records.cache import Delta, RecordCache
-from memveil_retention._records.gate import Gate
+from memveil_retention._records.gate import Gate, Rescrubbed
 from memveil_retention._tables.key_store import SubjectRows, ticks
 
 if TYPE_CHECKING:
@@ -33,8 +34,9 @@ class Remains:
 class Outcome(NamedTuple):
     destroyed: list[Record]  # or hidden
     revised: list[Record]
-    threads: int
+    threads: set[str]  # their marks
     possible: list[Record]
+    left_of: Mapping[str, Redacted]  # each revised record, by its id
 
     @property
     def touches_a_record(self) -> bool:
@@ -50,6 +52,7 @@ class Transaction:
     def __init__(self, cache: RecordCache, rows: SubjectRows, now: datetime) -> None:
         self.cache = cache
         self.soft = False
+        self.is_a_correction = False  # which a user may have while their memory is paused
         self.version = cache.subject.version  # the subject's, once this is committed
         self.counters = cache.subject.counters
         self.gate = Gate(cache, self.counters)
@@ -60,7 +63,7 @@ class Transaction:
         self._rows = rows
         self._now = now
         self._columns: dict[str, object] = {}
-        self._revised: set[str] = set()
+        self._revised: dict[str, Redacted] = {}
         self._marks: set[str] = set()
         self._hidden: list[Header] = []
         self._threads: set[str] = set()
@@ -100,12 +103,19 @@ class Transaction:
         """Keep a record's id and lineage, with less text. The old text's key is destroyed."""
         self.tombstone([record.id])
         self.destroy_threads(filter(None, [record.header.thread]))
-        self._revised.add(record.id)
+        self._revised[record.id] = text
         if self.soft:
             self._hidden.append(record.header)
         else:
             self.retired.append(record.header)
             self.gate.revise(record, text)
+
+    def rescrub(self, again: Sequence[Rescrubbed], redaction: Redaction) -> None:
+        """Give records a text with more taken out, under new keys. All else about them stays."""
+        self.retired += (each.record.header for each in again)
+        self.counts += Counter(each.record.header.layer for each in again)
+        self.gate.rescrub(again, redaction)
+        self.destroy([])  # the placeholders and vault values that they no longer use
 
     def destroy(self, ids: Iterable[str]) -> list[Header]:
         """Destroy records, with all that derives from them and all that only they used."""
@@ -136,6 +146,9 @@ class Transaction:
         doomed = set(marks)
         self._threads |= doomed
         self.tombstone(doomed)
+
+    def thread_ids(self) -> frozenset[str]:
+        return frozenset({row.id for row in self._rows.threads()})
 
     def takes_thread(self, name: str) -> bool:
         return self.cache.subject.thread_mark(name) in self._threads
@@ -172,8 +185,9 @@ class Transaction:
         self._follow_revisions()
         records, ids = self.cache.records, dict.fromkeys(header.id for header in [*self.destroyed, *self._hidden])
         destroyed = [records[id_] for id_ in ids if id_ in records and id_ not in self._revised]
-        threads = len(self._threads.intersection(self.thread_marks()))
-        return Outcome(destroyed, [records[id_] for id_ in self._revised], threads, self.remains.possible)
+        threads = self._threads.intersection(self.thread_marks())
+        revised = [records[id_] for id_ in self._revised]
+        return Outcome(destroyed, revised, threads, self.remains.possible, dict(self._revised))
 
     def commit(self, data: DataStore) -> Delta | None:
         """For a change that only adds, return what the cache would otherwise have to read back."""
@@ -201,7 +215,7 @@ class Transaction:
         """All that derives from a revised entry goes, except the statements and notes that its text still makes."""
         if self._revised:
             derived = (header for header in self.cache.lineage.headers.values() if header.layer not in STATED)
-            self.forget([header.id for header in derived if not self._revised.isdisjoint(header.sources)])
+            self.forget([header.id for header in derived if not self._revised.keys().isdisjoint(header.sources)])
 
     def _hide(self) -> None:
         # The moment also tells what was hidden together, so no two deletions share one.

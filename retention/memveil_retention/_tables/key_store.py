@@ -117,6 +117,10 @@ class SubjectRows:
         self._to_clear(doomed.items())
         return len(doomed)
 
+    def destroy_thread(self, id_: str, kind: str) -> None:
+        self._connection.execute(delete(threads).where(threads.c.id == id_))
+        self._to_clear([(id_, kind)])
+
     def _to_clear(self, things: Iterable[tuple[str, str]]) -> None:
         if rows := [{"subject": self._subject.id, "id": id_, "kind": kind} for id_, kind in things]:
             self._connection.execute(insert(purges), rows)

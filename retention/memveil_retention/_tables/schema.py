@@ -102,6 +102,7 @@ threads = Table(
 )
 consents = Table("consents", KEYS, Column("digest", _ID, primary_key=True), Column("given", Boolean, nullable=False))
 settings = Table("settings", KEYS, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
+marks = Table("marks", KEYS, Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
 receipts = Table("receipts", KEYS, Column("id", _ID, primary_key=True), Column("sealed", LargeBinary, nullable=False))
 members = Table(
     "members",

@@ -27,7 +27,8 @@ from memveil._graph.checkpoints.embedded import PIECES, EmbeddedSaver
 from memveil._graph.checkpoints.inner import BEGAN_WRAPPED, InnerSaver
 from memveil._graph.checkpoints.owners import ThreadOwners
 from memveil._graph.checkpoints.sealing import Sealing
-from memveil._graph.internals import Transcript, TranscriptRef, schedules_a_node
+from memveil._graph.internals import INTERRUPT, Transcript, TranscriptRef, schedules_a_node
+from memveil._graph.missing_values import tell_of_what_will_be_missing
 from memveil._graph.runs import Run, Runs
 from memveil_redaction import InputError
 from memveil_redaction._interface.redacting import Engine
@@ -67,7 +68,8 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         self._inner = inner
         self._kind = EMBEDDED if isinstance(inner.saver, EmbeddedSaver) else FOREIGN
         rows = store.checkpoints if self._kind == EMBEDDED else None
-        self._owners = ThreadOwners(store, runs, self._create, partial(Sealing, redactor=redactor, rows=rows))
+        self._sealing = partial(Sealing, redactor=redactor, rows=rows)
+        self._owners = ThreadOwners(store, runs, self._create, self._sealing)
 
     @property
     def config_specs(self) -> Any:
@@ -130,12 +132,14 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        run = self._runs.of(config["configurable"])
-        self._write(
-            run,
-            lambda sealing: self._put_writes(sealing, config, writes, task_id, task_path),
-            more_follow=not any(channel in WRITES_IDX_MAP for channel, _ in writes),
-        )
+
+        def write(sealing: Sealing) -> None:
+            for pause in (each for channel, value in writes if channel == INTERRUPT for each in value):
+                tell_of_what_will_be_missing(pause, sealing.destroyed_in(self.serde, pause))
+            self._put_writes(sealing, config, writes, task_id, task_path)
+
+        more_follow = not any(channel in WRITES_IDX_MAP for channel, _ in writes)
+        self._write(self._runs.of(config["configurable"]), write, more_follow=more_follow)
 
     def delete_thread(self, thread_id: str) -> None:
         """Destroy a thread's checkpoints. `User.forget(thread=…)` also takes its journal entries and facts."""
@@ -152,7 +156,10 @@ class Checkpointer(BaseCheckpointSaver[Any]):
             target = self._store.threads.create(str(target_thread_id), subject, self._kind)
             if target.owner.id != source.owner.id:
                 raise InputError("The target thread belongs to another user. Copy to a new thread id.")
-            self._fill(target, self.list({"configurable": {"thread_id": source_thread_id}}))
+            self._fill(
+                self._owners.sealing(target),
+                _oldest_first(self.list({"configurable": {"thread_id": source_thread_id}})),
+            )
 
     def get_delta_channel_history(
         self, *, config: RunnableConfig, channels: Sequence[str]
@@ -197,12 +204,8 @@ class Checkpointer(BaseCheckpointSaver[Any]):
     def _may_hold_clear_threads(self) -> bool:
         return self._kind == FOREIGN and not self._inner.began_wrapped
 
-    def _distinct_values(self, name: str) -> Iterator[Any]:
-        """All that a thread's checkpoints hold, with each part of a list once. It has a None for each checkpoint."""
-        if thread := self._owners.for_reading(self._runs.of({"thread_id": name})):
-            sealing, seen = self._owners.sealing(thread), set[bytes]()
-            for stored in [*self._inner.list(sealing.inward({}))]:
-                yield from (None, *map(self.serde.loads_typed, sealing.unseen_parts(stored, seen)))
+    def _has(self, thread: Thread) -> bool:
+        return bool([*self._inner.list({"configurable": {"thread_id": thread.id}}, limit=1)])
 
     def _drop_unused_pieces(self, thread: Thread) -> None:
         # They are listed first, since a run may add more meanwhile.
@@ -248,7 +251,8 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         if not (thread := self._owners.for_writing(run)):
             return
         try:
-            write(self._owners.sealing(thread))
+            (sealing := self._owners.sealing(thread)).scrubber.also_destroy(run.supplied_types)
+            write(sealing)
         except Exception:
             if self._owners.stands(run, thread):
                 raise
@@ -276,16 +280,15 @@ class Checkpointer(BaseCheckpointSaver[Any]):
         thread = self._owners.find(run) or self._store.threads.create(
             run.thread, self._store.find_or_create(run.user), self._kind
         )
-        self._fill(thread, clear)
+        self._fill(self._owners.sealing(thread), _oldest_first(clear))
         self._inner.call("delete_thread", run.thread)  # last, so that an adoption that is cut short can be run again
         return True
 
     def _in_clear(self, name: str, limit: int | None = None) -> Sequence[CheckpointTuple]:
         return [*self._inner.list({"configurable": {"thread_id": name}}, limit=limit)]
 
-    def _fill(self, thread: Thread, checkpoints: Iterable[CheckpointTuple]) -> None:
-        sealing = self._owners.sealing(thread)
-        for each in sorted(checkpoints, key=lambda each: each.checkpoint["id"]):
+    def _fill(self, sealing: Sealing, checkpoints: Iterable[CheckpointTuple]) -> None:
+        for each in checkpoints:
             if any(isinstance(value, TranscriptRef) for value in each.checkpoint["channel_values"].values()):
                 raise InputError("A thread with a TranscriptChannel can't be copied or adopted. Start a new thread.")
             parent: RunnableConfig = each.parent_config or {
@@ -294,6 +297,10 @@ class Checkpointer(BaseCheckpointSaver[Any]):
             self._put(sealing, parent, each.checkpoint, each.metadata, each.checkpoint["channel_versions"])
             for task, writes in groupby(each.pending_writes or [], key=lambda write: write[0]):
                 self._put_writes(sealing, each.config, [write[1:] for write in writes], task, "")
+
+
+def _oldest_first(checkpoints: Iterable[CheckpointTuple]) -> Sequence[CheckpointTuple]:
+    return sorted(checkpoints, key=lambda each: each.checkpoint["id"])
 
 
 def _to_write(config: RunnableConfig, pieces: Mapping[str, bytes]) -> RunnableConfig:

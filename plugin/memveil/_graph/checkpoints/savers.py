@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -10,18 +11,19 @@ from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
 
 from memveil._graph.checkpoints.exporting import export_thread
+from memveil._graph.checkpoints.rewriting import distinct_values, plain_conversation, rescrub
 from memveil._graph.checkpoints.saver import Checkpointer, wrap
 from memveil._graph.runs import Runs
 from memveil._graph.search_results import ids_found
 from memveil._graph.state import MemoryIds, earlier_ids_in
 from memveil._graph.turns import index_after, of_the_turn
 from memveil._records.messages import as_messages, role_of, text_of, to_json
-from memveil._services.checkpoints import LatestTurn
+from memveil._services.checkpoints import LatestTurn, PlainConversation
 from memveil._settings import Settings
 from memveil_redaction import InputError
 from memveil_redaction._interface.redacting import PlaceholderMap
 from memveil_retention._interface.records import Subject
-from memveil_retention._interface.store import FOREIGN
+from memveil_retention._interface.store import FOREIGN, Thread
 
 if TYPE_CHECKING:
     from memveil_retention._interface.store import Store
@@ -42,25 +44,37 @@ class Savers:
             self._wrapped[id(saver)] = wrap(saver, self._store, self._settings.redactor, self._runs)
         return self._wrapped[id(saver)]
 
-    def export(self, subject: Subject, masked_by: PlaceholderMap | None) -> list[dict[str, Any]]:
+    def export(self, subject: Subject, masked_by: PlaceholderMap | None, *, everything: bool) -> list[dict[str, Any]]:
         mask = None if masked_by is None else (self._settings.redactor, masked_by)
-        threads = (thread for thread in self._store.threads.all(subject) if not thread.expired)
-        return [export_thread(thread, self._all(), mask) for thread in threads]
+        threads = (thread for thread in self._store.threads.all(subject) if everything or not thread.expired)
+        return [export_thread(thread, self._all(), mask, everything=everything) for thread in threads]
 
     def mentioning(self, subject: Subject, holds: Callable[[str], bool]) -> list[str]:
         """The threads with a checkpoint that holds a value. One whose first checkpoint is on its way may."""
-        threads = {thread.name for thread in self._store.threads.all(subject)} - set(self.out_of_reach(subject))
-        return [
-            name
-            for name in threads
-            if _may_hold((v for each in self._all() for v in each._distinct_values(name)), holds)
-        ]
+        unreached = self.out_of_reach(subject)
+        threads = (each for each in self._store.threads.all(subject) if each.name not in unreached)
+        return [each.name for each in threads if _may_hold(self._values(each), holds)]
+
+    def texts_in(self, thread: Thread) -> Iterator[str]:
+        items = (item for value in self._values(thread) for item in _items(value))
+        return (text_of(each) if isinstance(each, BaseMessage) else to_json(each) for each in items)
+
+    def plain_conversations(self, subject: Subject) -> list[PlainConversation]:
+        found: list[PlainConversation | None] = []
+        for thread in self._store.threads.all(subject):
+            with suppress(Exception):  # as in `latest_turns`
+                found += (plain_conversation(each, thread, self._settings.messages_key) for each in self._all())
+        return [*filter(None, found)]
+
+    def rescrub(self, subject: Subject, *, dry_run: bool) -> Counter[str]:
+        threads = self._store.threads.all(subject)
+        return sum((rescrub(saver, each, dry_run=dry_run) for each in threads for saver in self._all()), Counter[str]())
 
     def out_of_reach(self, subject: Subject) -> list[str]:
         """The threads that are in a saver which this process has not wrapped."""
         begun = {id_ for saver in self._all() for id_ in saver._inner.unwritten}
         foreign = (each for each in self._store.threads.all(subject) if each.kind == FOREIGN and each.id not in begun)
-        return [thread.name for thread in foreign if not any(self._checkpoints(thread.name, 1))]
+        return [each.name for each in foreign if not any(saver._has(each) for saver in self._all())]
 
     def latest_turns(self, subject: Subject) -> list[LatestTurn]:
         """A turn that waits at an interrupt, or was cut short, is in its thread's checkpoints and in no entry."""
@@ -97,6 +111,9 @@ class Savers:
         for saver in self._all():
             yield from saver.list({"configurable": {"thread_id": thread}}, limit=limit)
 
+    def _values(self, thread: Thread) -> Iterator[Any]:
+        return (value for saver in self._all() for value in distinct_values(saver, thread))
+
     def _all(self) -> list[Checkpointer]:
         self.wrap(None)
         return list(self._wrapped.values())
@@ -106,9 +123,13 @@ def _may_hold(values: Iterable[Any], holds: Callable[[str], bool]) -> bool:
     is_empty = True
     for value in values:
         is_empty = False
-        if any(holds(to_json(item)) for item in (value if isinstance(value, list) else [value]) if item is not None):
+        if any(holds(to_json(item)) for item in _items(value)):
             return True
     return is_empty
+
+
+def _items(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
 
 
 def _messages(value: object) -> list[BaseMessage]:

@@ -13,7 +13,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from memveil._graph.checkpoints.pieces import Pieces
 from memveil._graph.internals import LAYOUT, Transcript, TranscriptEntry, TranscriptRef, TranscriptWrite
 from memveil_redaction import InputError
-from memveil_redaction._interface.redacting import Engine, Scrubbed, Scrubber, Unwalkable, join, split
+from memveil_redaction._interface.redacting import Engine, Scrubbed, Scrubber, Unwalkable, fields_in, join, split
 from memveil_retention import StoreError
 from memveil_retention._interface.records import Unreadable
 from memveil_retention._interface.store import CheckpointRows, Thread
@@ -30,6 +30,7 @@ class Sealing:
     def __init__(self, thread: Thread, redactor: Engine, rows: CheckpointRows | None) -> None:
         """With `rows`, which the embedded saver has, long values are kept there in pieces."""
         self.thread = thread
+        self._destroyed_in = redactor.destroyed_in
         self.pieces = rows and Pieces(thread, rows)
         self.scrubber = Scrubber(redactor, LAYOUT)
         self._last: tuple[str | None, Mapping[str, Any]] = None, {}  # a checkpoint's id and its sealed channels
@@ -67,6 +68,13 @@ class Sealing:
         if learn and kind == "msgpack":
             self.scrubber.learn(plain, channel)
         return serde.loads_typed((kind, plain))
+
+    def destroyed_in(self, serde: SerializerProtocol, value: Any, *, as_it_is: bool = False) -> list[str]:
+        """A placeholder for each value that was taken out of it, and unless `as_it_is` for each that would be."""
+        kind, scrubbed = self._scrubbed(serde, "", value)
+        packed = serde.dumps_typed(value)[1] if as_it_is else scrubbed.data
+        fields = fields_in(packed, LAYOUT) if kind == "msgpack" else []
+        return [found for each in fields for found in self._destroyed_in(str(each.value))]
 
     def unseen_parts(self, stored: CheckpointTuple, seen: set[bytes]) -> Iterator[tuple[str, bytes]]:
         """A checkpoint's values and writes, serialised and in parts, less those that came in an earlier call."""

@@ -11,18 +11,20 @@ from typing import TYPE_CHECKING
 from memveil._arguments import identifier, is_a_span
 from memveil._services.checkpoints import Checkpoints
 from memveil._services.forgetting import choosing, references, remains
+from memveil._services.forgetting.conversations import RestOfTheConversations
 from memveil._services.forgetting.meaning import Meaning
 from memveil._services.forgetting.mentions import Mentions
 from memveil._settings import Settings
 from memveil._text.mentions import Mention
 from memveil_redaction import InputError
+from memveil_retention import Receipt
 from memveil_retention._interface.records import EVERY_LAYER, Record, RecordCache, Subject
 
 if TYPE_CHECKING:
     from memveil_retention._interface.store import Choose, Outcome, Store, Transaction
 
 _HELD = "Replies that repeat it, in the journals of {} member(s) who are under a legal hold or could not be cleared."
-_UNSEARCHED = "The checkpoints of {} thread(s), in a saver that this process has not wrapped and can't search."
+UNSEARCHED = "The checkpoints of {} thread(s), in a saver that this process has not wrapped and can't search."
 _CANT_SEARCH = (
     "{} of this user's threads are in the app's own saver, which can't be searched from here. Name the app's Memory "
     "with --app my_app:memory, or first forget all their checkpoints with --layer thread. Nothing was deleted."
@@ -58,13 +60,38 @@ class Deletion:
             case None, None, None, (start, end), None if is_a_span((start, end)):
                 choose = partial(choosing.forget_between, start=start, end=end)
             case None, None, None, None, str(value) if value.strip():
-                return self._prepared(subject, self._mentions_of(subject, value))
+                return self.prepared(subject, self._mentions_of(subject, value))
             case _:
                 raise InputError(
                     f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(EVERY_LAYER)}), "
                     "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
                 )
         return self.widened(subject, choose)
+
+    def forget(
+        self, subject: Subject | None, user: str, selection: Selection, *, soft: bool, reference: str | None
+    ) -> Receipt:
+        choose = self.choice(subject, selection)
+        reference = self.reference(reference, user, selection.mentioning)
+        if not subject or soft or not (selection.record_id or selection.mentioning):
+            return self.store.erasure.forget(subject, user, choose, soft=soft, reference=reference)
+        holds = self.in_words(subject, selection.mentioning) if selection.mentioning else None
+        return self.forget_one_thing(subject, user, choose, holds, reference)
+
+    def forget_one_thing(
+        self,
+        subject: Subject,
+        user: str | None,
+        choose: Choose,
+        holds: Mention | None = None,
+        reference: str | None = None,
+    ) -> Receipt:
+        rest = RestOfTheConversations(self.store, self.checkpoints, subject, holds)
+        return self.store.erasure.forget(subject, user, rest.around(choose), reference=reference, keeps=rest.put_back)
+
+    def in_words(self, subject: Subject, value: str) -> Mention:
+        with self.store.read(subject) as cache:
+            return Mentions(cache, value, self.settings.redactor).in_words
 
     def preview(self, subject: Subject, selection: Selection) -> Outcome:
         """For the command line and the review page. They refuse a search that would pass over some threads."""
@@ -96,15 +123,13 @@ class Deletion:
                 choosing.forget_turns_repeating(transaction, meaning, turns, [*more, *transaction.outcome().destroyed])
             remains.note_the_same_words(transaction, meaning, of_teams)
 
-        return self._prepared(subject, widened)
+        return self.prepared(subject, widened)
 
     def _mentions_of(self, subject: Subject | None, value: str) -> Callable[[Transaction, Meaning], None]:
         redactor, threads, unsearched, of_teams = self.settings.redactor, [], [], list[Record]()
         if subject:
-            with self.store.read(subject) as cache:
-                cache.open_all()
-                in_words: Mention = Mentions(cache, value, redactor).in_words
-            threads, unsearched = self.checkpoints.mentioning(subject, in_words), self.checkpoints.out_of_reach(subject)
+            threads = self.checkpoints.mentioning(subject, self.in_words(subject, value))
+            unsearched = self.checkpoints.out_of_reach(subject)
         for cache in self._teams(subject):
             of_teams += filter(Mentions(cache, value, redactor).holds, cache.live("fact"))
 
@@ -114,21 +139,21 @@ class Deletion:
             remains.note_possible_mentions(transaction, mentions)
             remains.note_kept(transaction, of_teams)
             if left := [name for name in unsearched if not transaction.takes_thread(name)]:
-                transaction.remains.not_reached.append(_UNSEARCHED.format(len(left)))
+                transaction.remains.not_reached.append(UNSEARCHED.format(len(left)))
                 transaction.remains.is_complete = False
 
         return choose
 
-    def _prepared(self, subject: Subject | None, choose: Callable[[Transaction, Meaning], None]) -> Choose:
+    def prepared(self, subject: Subject | None, choose: Callable[[Transaction, Meaning], None]) -> Choose:
         meaning = Meaning()
 
-        def prepared(transaction: Transaction) -> None:
+        def with_meaning(transaction: Transaction) -> None:
             choose(transaction, meaning)
             remains.note_paraphrases(transaction, meaning)
 
         if subject:
-            meaning.rehearse(partial(self.store.erasure.preview, subject, prepared))
-        return prepared
+            meaning.rehearse(partial(self.store.erasure.preview, subject, with_meaning))
+        return with_meaning
 
     def _teams(self, member: Subject | None) -> Iterator[RecordCache]:
         for membership in self.store.teams.of(member) if member else ():

@@ -1,12 +1,14 @@
 """Where a value is mentioned: surely, in any of its spellings, or only possibly."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from memveil._recall.known_values import other_values_in
 from memveil._text.mentions import Mention, short_names, unescaped
 from memveil._text.terms import terms_in
+from memveil_redaction import Redacted
 from memveil_redaction._interface.language import (
     LEXICON,
     address_spellings,
@@ -31,21 +33,36 @@ class Mentions:
     cache: RecordCache
     value: str
     redactor: Engine
+    verdicts: Mapping[str, bool] = field(default_factory=dict)  # an officer's, by the record's id
 
     def holds(self, record: Record) -> bool:
+        if record.id in self.verdicts:
+            return self.verdicts[record.id]
         texts = filter(None, (record.content.text, record.content.attributes.quote))
-        return any(not self._named.isdisjoint(text.placeholders) or self.in_words(text.text) for text in texts)
+        return any(map(self.is_in, texts))
+
+    def is_in(self, text: Redacted) -> bool:
+        return not self._named.isdisjoint(text.placeholders) or self.in_words(text.text)
+
+    def may_be_in(self, text: Redacted) -> bool:
+        return self._is_likely_in(text) or not self._namesakes.isdisjoint(text.placeholders)
+
+    def restored_in(self, text: Redacted) -> str:
+        """With the value in the place of its own placeholders."""
+        return text.restore(dict.fromkeys(self._named, self.value))
 
     def likely_holds(self, record: Record) -> bool:
         """It has a part of the value, as "Ms Chen" has of Maria Chen, or another form of each word."""
-        text = record.content.text
+        return record.id not in self.verdicts and self._is_likely_in(record.content.text)
+
+    def _is_likely_in(self, text: Redacted) -> bool:
         if not self._likely.isdisjoint(text.placeholders) or any(each(text.text) for each in self._name_parts):
             return True
         return bool(self._terms) and self._terms <= set(terms_in(unescaped(text.text)))
 
     def may_hold(self, record: Record) -> bool:
         """It has another name with a part of this one, or an address that could not be compared."""
-        return not self._namesakes.isdisjoint(record.content.text.placeholders)
+        return record.id not in self.verdicts and not self._namesakes.isdisjoint(record.content.text.placeholders)
 
     @cached_property
     def in_words(self) -> Mention:
@@ -75,12 +92,13 @@ class Mentions:
         whole, *lines = aliases("ADDRESS", short)  # the last is the narrowest: with a number, only that house
         is_only_a_line = bool(lines) and len(whole.partition(":")[2]) - len(lines[-1].partition(":")[2]) < 4  # no town
         shared = [whole, *lines[-1:] * is_only_a_line, *aliases("PHONE", short)[1:] * bool(national_numbers(short))]
+        vault = (each for each in cache.records.values() if each.header.layer == "vault")
         return {
             *self._people,
             *other_values_in(self.value, placeholders, self.redactor),
             *filter(None, (placeholders.exactly(*each) for each in spellings)),
             *(each for alias in shared for each in placeholders.with_alias(alias)),
-            *(each.content.placeholder for each in cache.records.values() if self.in_words(each.content.value)),
+            *(each.content.placeholder for each in vault if self.in_words(each.content.value)),
         }
 
     @cached_property

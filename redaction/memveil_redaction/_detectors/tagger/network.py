@@ -36,15 +36,18 @@ class TaggerNetwork(Adapted):
         return odds
 
     def _scores(self, ids: Sequence[int], has_letters: Sequence[bool]) -> Iterator[NDArray[Any]]:
-        """The windows are of one length, so that several run as one batch. One with no letter is passed over."""
+        """The windows are of one length, so that several run as one batch.
+
+        One with no letter is passed over, and one that comes again, as in a log, runs once.
+        """
         size, done = min(len(ids), _WINDOW), 0
         starts = [*range(0, len(ids) - size, _WINDOW - 2 * _MARGIN), len(ids) - size]
-        for batch in (starts[at : at + _WINDOWS_AT_ONCE] for at in range(0, len(starts), _WINDOWS_AT_ONCE)):
-            if any(has_letters[batch[0] : batch[-1] + size]):
-                scores = self._dense(self._run_all([[START, *ids[at : at + size], END] for at in batch])[:, 1:-1])
-            else:
-                scores = np.tile([0, -20, -20], (len(batch), size, 2))
-            for start, its in zip(batch, scores, strict=True):
-                end = start + size - _MARGIN * (start < starts[-1])
-                yield its[done - start : end - start]
-                done = end
+        windows = {at: (START, *ids[at : at + size], END) for at in starts if any(has_letters[at : at + size])}
+        distinct, scores = [*dict.fromkeys(windows.values())], dict[tuple[int, ...], NDArray[Any]]()
+        for batch in (distinct[at : at + _WINDOWS_AT_ONCE] for at in range(0, len(distinct), _WINDOWS_AT_ONCE)):
+            scores.update(zip(batch, self._dense(self._run_all([*map(list, batch)])[:, 1:-1]), strict=True))
+        for start in starts:
+            its = scores[windows[start]] if start in windows else np.tile([0, -20, -20], (size, 2))
+            end = start + size - _MARGIN * (start < starts[-1])
+            yield its[done - start : end - start]
+            done = end

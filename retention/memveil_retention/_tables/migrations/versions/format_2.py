@@ -28,6 +28,7 @@ def _key_store() -> None:
         Column("is_mixed", Boolean, nullable=False),
     )
     op.create_table("app_copies", Column("name", Text, primary_key=True))
+    op.create_table("marks", Column("name", Text, primary_key=True), Column("value", Text, nullable=False))
     op.add_column("keyring", Column("audit_floor", Text))
     op.create_table(
         "audit_tail",
