@@ -26,7 +26,9 @@ def paused(memory, thread):
         middleware=[memory.middleware(), HumanInTheLoopMiddleware({"refund": True})],
         checkpointer=memory.checkpointer(),
     )
-    state = agent.invoke({"messages": [("user", "My account number is 48213377, refund please")]}, {"configurable": thread})
+    state = agent.invoke(
+        {"messages": [("user", "My account number is 48213377, refund please")]}, {"configurable": thread}
+    )
     return agent, state["__interrupt__"][0].value
 
 
@@ -35,7 +37,7 @@ with Memory("agent-memory") as memory:
     thread = {"thread_id": "supplied", "user_id": "kim"}
     agent, request = paused(memory, thread)
     print("will be missing:", request["memveil_missing"])
-    state = agent.invoke(APPROVE, {"configurable": thread | {"memveil_supply": {"BANK_ACCOUNT": "48213377"}}})
+    state = agent.invoke(APPROVE, {"configurable": thread | {"memory_supply": {"BANK_ACCOUNT": "48213377"}}})
     print("supplied:", state["messages"][-2].text)
 
 # 2. Or mask the type. The thread then keeps the number, encrypted, and long-term memory only a placeholder.

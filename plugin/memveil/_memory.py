@@ -86,6 +86,7 @@ class Memory:
         ledger: The file that lists what was deleted, for `restore_backup`, if not in the user's state folder.
         notes: False to keep no notes. True to keep them as long as facts even where the journal is kept for less.
         keep_contacts: Whether a name, phone or address that the user introduces for someone is vaulted.
+        attachments: True to keep the text of files in messages as documents; or more readers, by media type.
         on_outage: "skip" lets the agent answer without memory while the store is down or its disk is full.
         message_excerpt: How many bytes of a long message a turn journals. None is all of it, however slow.
     """
@@ -120,6 +121,7 @@ class Memory:
         ledger: str | os.PathLike[str] | None = None,
         notes: bool | None = None,
         keep_contacts: bool = False,
+        attachments: bool | Mapping[str, Callable[[bytes], str]] = False,
         on_outage: Literal["raise", "skip"] = "raise",
         message_excerpt: int | None = MESSAGE_EXCERPT_BYTES,
     ) -> None:
@@ -146,6 +148,7 @@ class Memory:
             keep_requested=keep_requested,
             keep_contacts=keep_contacts,
             notes=notes,
+            attachments=attachments,
             on_outage=on_outage,
             message_excerpt=message_excerpt,
             throttle=Throttle() if throttle is None else throttle,
@@ -233,11 +236,17 @@ class Memory:
         """
         return self._savers.wrap(saver)
 
-    def middleware(self, *, veil: bool = False) -> AgentMiddleware[Any, Any, Any]:
-        """The three nodes, the prompt and the tool guard, for `create_agent`. See `Memory.veil` for `veil`."""
+    def middleware(self, *, veil: bool = False, delegating: Iterable[str] = ()) -> AgentMiddleware[Any, Any, Any]:
+        """The three nodes, the prompt and the tool guard, for `create_agent`. See `Memory.veil` for `veil`.
+
+        Under the veil, a tool that hands its arguments to a model gets placeholders. `delegating` names the app's own
+        such tools; those of deepagents are known. Summarisation is veiled too.
+        """
         from memveil._graph.middleware import MemoryMiddleware
 
-        return MemoryMiddleware(self._nodes, self._guard, self._veil() if veil else None)
+        return MemoryMiddleware(
+            self._nodes, self._guard, self._veil() if veil else None, strings(delegating, "delegating=")
+        )
 
     def veil(self, model: Runnable[Any, Answer]) -> Runnable[Any, Answer]:
         """Wrap a hosted model, with its tools bound, so that it sees placeholders only.
@@ -397,7 +406,7 @@ class Memory:
         restore(location, data, keys, key=key, keystore=keystore, ledger=ledger, force=force)
 
     def close(self) -> None:
-        """Finish the queued jobs, or leave them for the next start, and release the store."""
+        """Finish the attachments and the queued jobs, or leave the jobs for the next start, and release the store."""
         self._worker.close()
         with suppress(StoreError):  # it is closed already, or down
             self._store.audit.chain()

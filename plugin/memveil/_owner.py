@@ -13,6 +13,7 @@ from memveil._arguments import identifier, is_a_span, strings
 from memveil._records.documents import described_on, read
 from memveil._results import Hit, StoredDocument
 from memveil._services.forgetting.deletion import Deletion
+from memveil._services.tags import checked_tags
 from memveil._settings import Settings
 from memveil_redaction import InputError
 from memveil_retention._interface.records import RecordCache, Subject
@@ -41,12 +42,13 @@ class MemoryOwner(ABC):
         *,
         thread: str | None = None,
         between: tuple[datetime, datetime] | None = None,
+        tags: Iterable[str] | None = None,
     ) -> list[Hit]:
         """Search by keyword and by meaning, best first. A name finds its placeholder, and "last week" favours it.
 
         `layers` are any of "journal", "note", "fact", "document" and "summary"; by default, the last only for a
         broad question. A fact or a note is followed by what may have changed it. A user also finds what their
-        teams keep.
+        teams keep. With `tags`, it searches only what has them all.
         """
         from memveil._recall.corpus import LAYERS
 
@@ -57,8 +59,9 @@ class MemoryOwner(ABC):
         wanted = None if layers is None else strings(layers, "layers=")
         if not set(wanted or ()) <= set(LAYERS):
             raise InputError(f"layers= takes any of: {', '.join(LAYERS)}.")
+        tags = checked_tags(tags)
         thread, subject = None if thread is None else identifier(thread, "thread"), self._subject()
-        return self._recall(subject).hits(query, min(limit, 2**31), wanted, thread, between) if subject else []
+        return self._recall(subject).hits(query, min(limit, 2**31), wanted, thread, between, tags) if subject else []
 
     def documents(self) -> list[StoredDocument]:
         """Each with its one-line abstract, the most recently added last."""

@@ -55,6 +55,7 @@ class Settings:
     keep_requested: bool
     keep_contacts: bool
     notes: bool | None
+    attachments: bool | Mapping[str, Callable[[bytes], str]]
     on_outage: Literal["raise", "skip"]
     message_excerpt: int | None
     throttle: Throttle
@@ -83,6 +84,8 @@ class Settings:
             raise InputError(f"tool_retries= maps a tool's name to one of: {', '.join(get_args(Retry))}.")
         if not isinstance(self.notes, bool | None) or not isinstance(self.keep_contacts, bool):
             raise InputError("notes= takes True, False or None, and keep_contacts= takes True or False.")
+        if not isinstance(self.attachments, bool | Mapping) or not all(map(callable, self.readers.values())):
+            raise InputError("attachments= takes True, False, or readers by media type, as in {'audio/*': transcribe}.")
         if self.on_outage not in ("raise", "skip"):
             raise InputError("on_outage= takes 'raise' or 'skip'.")
         if (size := self.message_excerpt) is not None and not (isinstance(size, int) and size >= _LEAST_EXCERPT):
@@ -101,6 +104,11 @@ class Settings:
             raise InputError(
                 f"sensitive= takes one of {', '.join(get_args(Handling))}; or maps any of {', '.join(TAGS)} to one."
             )
+
+    @property
+    def readers(self) -> Mapping[str, Callable[[bytes], str]]:
+        """The app's own, by media type."""
+        return self.attachments if isinstance(self.attachments, Mapping) else {}
 
     def handling(self, text: str) -> Handling:
         """For any text. With no model to read it, it may be about anything."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from datetime import date, datetime
-from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from functools import partial, wraps
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeVar
 
 from langchain_core.messages import MessageLikeRepresentation
 
@@ -25,6 +26,7 @@ from memveil._services.export import export_user
 from memveil._services.forgetting import choosing
 from memveil._services.forgetting.deletion import Selection
 from memveil._services.statements import write_fact
+from memveil._services.tags import checked_tags
 from memveil_redaction import InputError
 from memveil_retention import AuditEvent, Policy, Receipt, StoreError
 from memveil_retention._interface.records import Erased, FactAttributes, NotRemembered, Overtaken, Subject, as_limits
@@ -35,34 +37,65 @@ if TYPE_CHECKING:
 
 _EXPORT_ATTEMPTS = 5
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def _in_a_thread(method: Callable[Arguments, Result]) -> Callable[Arguments, Coroutine[Any, Any, Result]]:
+    @wraps(method, assigned=["__annotations__"])
+    async def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        return await asyncio.to_thread(method, *args, **kwargs)
+
+    call.__name__, call.__qualname__ = f"a{method.__name__}", f"User.a{method.__name__}"
+    call.__doc__ = (
+        f"`{method.__name__}`, without blocking the event loop. Once begun it runs to its end, even if cancelled."
+    )
+    return call
+
 
 class User(MemoryOwner):
     """Made only by `Memory.user`. Reading about an unknown user gives nothing, and stores nothing."""
 
     def record(
-        self, messages: Iterable[MessageLikeRepresentation], thread: str | None = None, at: datetime | None = None
+        self,
+        messages: Iterable[MessageLikeRepresentation],
+        thread: str | None = None,
+        at: datetime | None = None,
+        *,
+        tags: Iterable[str] | None = None,
     ) -> list[Entry]:
         """Redact messages and journal them, all or none, as `flush` does. Return an entry for each, in order.
 
             alice.record([("user", "I prefer window seats"), ("assistant", "Noted.")], thread="t1")
 
         A message with an id is stored once however often it is recorded, and never again once it is forgotten.
+        `tags` are the app's own labels, by which `recall` and `forget` can choose. Facts and notes inherit them.
         """
         from memveil._services.turn import Turn
 
         check_moment(at, "at")
         thread = None if thread is None else identifier(thread, "thread")
-        said = read(attributed(as_messages(messages), self._id), self._settings.tool_excerpts)
+        given, tags = attributed(as_messages(messages), self._id), checked_tags(tags, self._settings.redactor)
+        given = self._worker.attachments.with_ids(given)
+        said = read(given, self._settings.tool_excerpts)
         try:
-            subject = self._store.to_remember(self._id)
-            entries = Turn(self._store, self._settings, subject, thread).commit(said, at=at)
+            turn = Turn(self._store, self._settings, subject := self._store.to_remember(self._id), thread, tags)
+            with self._worker.attachments.of(turn, given):
+                entries = turn.commit(said, at=at)
         except Erased:
             return []
         self._worker.embed(subject)
         self._worker.offer(None)
         return [Entry._of(record) for record in entries]
 
-    def remember(self, text: str, *, by: Literal["user", "agent"] = "user", until: datetime | None = None) -> Fact:
+    def remember(
+        self,
+        text: str,
+        *,
+        by: Literal["user", "agent"] = "user",
+        until: datetime | None = None,
+        tags: Iterable[str] | None = None,
+    ) -> Fact:
         """Store a fact. It is redacted like a message: only the values of a standing request or a taste are kept.
 
             alice.remember("Refund filed, due Friday", by="agent", until=friday)
@@ -72,7 +105,8 @@ class User(MemoryOwner):
         if by not in ("user", "agent"):
             raise InputError("by= takes 'user' or 'agent'.")
         check_moment(until, "until")
-        return self._write_fact(text, attributes=FactAttributes(by_agent=by == "agent", until=until))
+        attributes = FactAttributes(by_agent=by == "agent", until=until)
+        return self._write_fact(text, attributes=attributes, tags=checked_tags(tags, self._settings.redactor))
 
     def edit(self, fact_id: str, text: str) -> Fact:
         """Give a fact a new version. The old one stays in its history; `forget` destroys both.
@@ -180,18 +214,24 @@ class User(MemoryOwner):
         )
 
     def add_document(
-        self, document: str | bytes | os.PathLike[str], *, title: str, context: bool = False
+        self,
+        document: str | bytes | os.PathLike[str],
+        *,
+        title: str,
+        context: bool = False,
+        tags: Iterable[str] | None = None,
     ) -> StoredDocument:
         """Redact a document and store it in passages, whole or not at all. One with the same title is replaced.
 
-        It is Markdown or plain text, or with the extra [documents] HTML or PDF. A str is the text itself, never a
-        path. With `context`, `model=` writes a line for each passage to help it be found.
+        It is Markdown or plain text; with the extra [documents] HTML, PDF or Word; and with [ocr] an image. A str is
+        the text itself, never a path. With `context`, `model=` writes a line to help each passage be found.
         """
         from memveil._services.documents import adding
 
+        tags = checked_tags(tags, self._settings.redactor)
         with self._writing() as subject:
             version = adding.prepare(self._store, self._settings, subject, document, title, context=context)
-            return adding.write(self._store, self._settings.scope, subject, version)
+            return adding.write(self._store, self._settings.scope, subject, version, tags=tags)
 
     def set_card(self, value: Model, *, id: str | None = None) -> Card[Model]:
         """Store a new card, or with `id` a new version of one. Its fields are redacted like any text."""
@@ -233,17 +273,20 @@ class User(MemoryOwner):
         layer: str | None = None,
         between: tuple[datetime, datetime] | None = None,
         mentioning: str | None = None,
+        tags: Iterable[str] | None = None,
         soft: bool = False,
         reference: str | None = None,
     ) -> Receipt:
-        """Destroy one of these at once: a record, a thread, a layer, a span of time, or all that mentions a value.
+        """Destroy one of: a record, a thread, a layer, a span of time, all mentions, or all with some tags.
 
         What was derived from it goes too, with the replies that repeat it and the checkpoints that hold it.
         After a record or a mention, a thread goes on without those turns, unless its state could hold the thing too.
         With `soft` it is only hidden, and `restore` brings it back until its grace ends.
         Forgetting what is not there is no error: the receipt's `deleted` is empty.
         """
-        selection = Selection(record_id, thread, layer, between, mentioning)
+        selection = Selection(
+            record_id, thread, layer, between, mentioning, None if tags is None else checked_tags(tags)
+        )
         return self._deletion.forget(self._subject(), self._id, selection, soft=soft, reference=reference)
 
     def restore(self, record_id: str | None = None, *, thread: str | None = None) -> dict[str, int]:
@@ -308,6 +351,14 @@ class User(MemoryOwner):
     def audit(self) -> list[AuditEvent]:
         """This user's events. After their erasure there is no way to tell which they were."""
         return list(self._store.audit.events(subject)) if (subject := self._subject()) else []
+
+    arecord = _in_a_thread(record)
+    aremember = _in_a_thread(remember)
+    arecall = _in_a_thread(MemoryOwner.recall)
+    afacts = _in_a_thread(facts)
+    aexport = _in_a_thread(export)
+    aforget = _in_a_thread(forget)
+    aerase = _in_a_thread(erase)
 
     def _subject(self) -> Subject | None:
         return self._store.find(self._id)

@@ -187,7 +187,9 @@ def submit_twice(page, name):
     go(page, name, "button")
 
 
-def test_a_deletion_that_is_sent_twice_shows_its_receipt_and_the_check_that_it_suggests_works(alice, folder, page, tmp_path):
+def test_a_deletion_that_is_sent_twice_shows_its_receipt_and_the_check_that_it_suggests_works(
+    alice, folder, page, tmp_path
+):
     with serving(folder) as (address, _):
         look_up(page, address)
         with page.expect_navigation():
@@ -227,7 +229,9 @@ def test_documents_teams_counts_corrections_and_a_phones_width(memory, alice, fo
 
         allergy = page.get_by_role("article").filter(has_text="花生")
         allergy.get_by_text("History and sources").click()
-        allergy.get_by_label("New wording").evaluate("field => { field.maxLength = 5000; field.value = 'x'.repeat(1001) }")
+        allergy.get_by_label("New wording").evaluate(
+            "field => { field.maxLength = 5000; field.value = 'x'.repeat(1001) }"
+        )
         with page.expect_navigation():
             allergy.get_by_role("button", name="Save").click()
         expect(page.get_by_role("alert")).to_have_text("A fact is a text of 1 to 1000 characters.")
@@ -267,7 +271,9 @@ memory.checkpointer(SqliteSaver(sqlite3.connect({saver!r}, check_same_thread=Fal
 """
 
 
-def test_with_the_app_a_third_party_is_answered_and_the_redactor_is_applied_and_measured(memory, folder, page, tmp_path, monkeypatch):
+def test_with_the_app_a_third_party_is_answered_and_the_redactor_is_applied_and_measured(
+    memory, folder, page, tmp_path, monkeypatch
+):
     with SqliteSaver.from_conn_string(path := str(tmp_path / "saver.db")) as saver:
         agent = Agent(memory, memory.checkpointer(saver))
         for user, text in [("a", "Ask Ingrid Halvorsen about ZQ-1."), ("b", "Call Ingrid Halvorsen at noon.")]:
@@ -292,6 +298,8 @@ def test_with_the_app_a_third_party_is_answered_and_the_redactor_is_applied_and_
             go(page, "Scrub again", "button")
             expect(page.get_by_role("status")).to_contain_text("STAFF_ID")
             assert "ZQ-1" not in journal(memory.user("a"))[0]
-            page.get_by_label("Labelled sample").fill('{"text": "ZQ-2", "spans": [{"start": 0, "end": 4, "type": "ID"}]}')
+            page.get_by_label("Labelled sample").fill(
+                '{"text": "ZQ-2", "spans": [{"start": 0, "end": 4, "type": "ID"}]}'
+            )
             go(page, "Measure", "button")
             expect(page.get_by_role("row").filter(has_text="All")).to_contain_text("1.000")

@@ -19,7 +19,7 @@ NUMBER = "48213377"
 
 
 def supplying(**values):
-    return {"configurable": T["configurable"] | {"memveil_supply": values}}
+    return {"configurable": T["configurable"] | {"memory_supply": values}}
 
 
 def paused(memory, arguments=None):
@@ -68,7 +68,7 @@ def test_a_type_that_is_masked_needs_no_supplying(open_memory):
     agent, shown, refunded = paused(open_memory(redactor=Redactor(actions={"BANK_ACCOUNT": "mask"})))
     agent.invoke(APPROVE, T)
     assert ("memveil_missing" in shown, refunded) == (False, [int(NUMBER)])
-    with pytest.raises(InputError, match="memveil_supply"):
+    with pytest.raises(InputError, match="memory_supply"):
         agent.invoke(user_says("Again"), supplying(BANK_ACCOUNT=NUMBER))
 
 

@@ -103,7 +103,9 @@ def test_a_held_user_and_an_unreached_thread_are_passed_over_and_counted(open_me
 def test_a_run_that_was_cut_short_goes_on_where_it_stopped(open_memory, old, monkeypatch):
     memory, one, done = open_memory(redactor=stronger()), Rescrub._one, []
     whole = memory.rescrub(dry_run=True)
-    monkeypatch.setattr(Rescrub, "_one", lambda self, id_: done.append(id_) or (1 / (len(done) != 2) and one(self, id_)))
+    monkeypatch.setattr(
+        Rescrub, "_one", lambda self, id_: done.append(id_) or (1 / (len(done) != 2) and one(self, id_))
+    )
     with pytest.raises(ZeroDivisionError):
         memory.rescrub()
     assert memory.rescrub() == whole

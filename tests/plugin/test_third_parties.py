@@ -101,11 +101,17 @@ def test_the_commands(memory, users, place, tmp_path):
     (possible,) = json.loads((tmp_path / "out/mentions.json").read_text())["possible"]
     assert json.loads(cli("forget-mentions", NAME, "--dry-run", "--json", *store).stdout)["would_delete"]["journal"]
     assert "--yes" in cli("forget-mentions", NAME, *store, status=2).stderr
-    assert json.loads(cli("forget-mentions", NAME, "--also", possible["id"], "--yes", "--json", *store).stdout)["complete"]
+    assert json.loads(cli("forget-mentions", NAME, "--also", possible["id"], "--yes", "--json", *store).stdout)[
+        "complete"
+    ]
 
 
 @pytest.mark.sqlite
 def test_bad_requests_are_refused(memory):
-    for arguments in [{"mentioning": " "}, {"mentioning": NAME, "reference": f"for {NAME}"}, {"mentioning": NAME, "also": "1"}]:
+    for arguments in [
+        {"mentioning": " "},
+        {"mentioning": NAME, "reference": f"for {NAME}"},
+        {"mentioning": NAME, "also": "1"},
+    ]:
         with pytest.raises(InputError):
             memory.forget(**arguments)

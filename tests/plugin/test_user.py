@@ -1,3 +1,4 @@
+import asyncio
 import json
 from datetime import UTC, datetime, timedelta
 
@@ -5,7 +6,7 @@ import pytest
 from langchain_core.messages import HumanMessage
 
 from memveil import InputError, Redactor
-from support import Agent, exported, facts, journal
+from support import Agent, exported, facts, journal, on_disk
 
 pytestmark = pytest.mark.both_databases
 
@@ -154,7 +155,10 @@ def test_bad_input_is_refused_without_quoting_it(alice, call):
 
 
 def test_an_export_of_everything_has_what_the_others_say_that_they_left_out(memory, alice, clock):
-    agent, pdf = Agent(memory, memory.checkpointer()), {"type": "file", "base64": "JVBERi0xLjQ=", "mime_type": "application/pdf"}
+    agent, pdf = (
+        Agent(memory, memory.checkpointer()),
+        {"type": "file", "base64": "JVBERi0xLjQ=", "mime_type": "application/pdf"},
+    )
     agent.say("Is the old kiln hot?", thread="old")
     clock.advance(days=92)
     agent.say([{"type": "text", "text": "Is kim@example.com in this?"}, pdf], thread="new")
@@ -165,7 +169,11 @@ def test_an_export_of_everything_has_what_the_others_say_that_they_left_out(memo
     assert "left_out" not in whole
     assert [each.get("hidden", False) for each in whole["journal"]] == [False, False, True, True]
     new, old = whole["thread"]
-    assert new["state"]["messages"][0] == {"role": "user", "text": "Is kim@example.com in this?\n(file)", "files": [pdf]}
+    assert new["state"]["messages"][0] == {
+        "role": "user",
+        "text": "Is kim@example.com in this?\n(file)",
+        "files": [pdf],
+    }
     assert (old["hidden"], old["state"]["messages"][0]["text"]) == (True, "Is the old kiln hot?")
 
 
@@ -177,3 +185,19 @@ def test_a_fact_can_be_corrected_while_memory_is_paused_and_after_it_has_ended(a
     assert facts(alice) == ["I am in Porto"]
     with pytest.raises(InputError, match="not being remembered"):
         alice.remember("I like jazz")
+
+
+def test_the_async_methods_do_what_the_others_do(alice, folder):
+    async def work():
+        await alice.arecord(["The kiln cracked. I paid with 4111 1111 1111 1111."])
+        fact = await alice.aremember("I am allergic to peanuts")
+        assert fact.id in [each.id for each in await alice.afacts()]
+        assert "[CARD]" in (await alice.arecall("kiln", layers=["journal"]))[0].text
+        assert not on_disk(folder, ["kiln", "peanuts"])
+        assert (await alice.aforget(fact.id)).complete
+        assert "peanuts" not in str(await alice.aexport())
+        assert (await alice.aerase()).complete
+
+    asyncio.run(work())
+
+    assert not journal(alice)

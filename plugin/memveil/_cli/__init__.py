@@ -102,6 +102,7 @@ _PANELS: dict[str, dict[str, Callable[..., None]]] = {
         "sweep": operations.sweep,
         "rescrub": whole_store.rescrub,
         "worker": operations.worker,
+        "mcp": operations.mcp,
         "rotate-key": operations.rotate_key,
         "backup": operations.backup,
         "restore-backup": operations.restore_backup,

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
 
@@ -27,6 +27,7 @@ class Shape(StrEnum):
     TEXT = "text"
     JSON = "json"
     CSV = "csv"
+    EML = "eml"
 
 
 def redact(
@@ -35,7 +36,8 @@ def redact(
     encoding: Encoding = None,
     patterns_only: Fast = False,
 ) -> None:
-    """Redact text, a log, JSON, JSONL or CSV to standard output, as UTF-8 with its structure kept."""
+    """Redact text, a log, JSON, JSONL, CSV or an e-mail to standard output, as UTF-8 with its structure kept."""
+    from memveil._files.mail import redacted_mail
     from memveil._files.redacting import Redacting
     from memveil._text.decoding import pieces
 
@@ -45,8 +47,13 @@ def redact(
         file.open("rb") if file else nullcontext(sys.stdin.buffer) as source,
         progress("Characters", shown=not on_a_terminal) as advance,
     ):
-        text = pieces(source, str(file or "The input"), encoding)
-        for part in redacting.stream(text, format.value if format else None, file.suffix if file else ""):
+        suffix = file.suffix.lower() if file else ""
+        if format is Shape.EML or (not format and suffix == ".eml"):
+            parts = iter([redacted_mail(source, redacting.together)])
+        else:
+            text = pieces(source, str(file or "The input"), encoding)
+            parts = redacting.stream(text, cast(Any, format and format.value), suffix)
+        for part in parts:
             shown = "\n".join(map(inert, part.expandtabs().split("\n"))) if on_a_terminal else part
             sys.stdout.buffer.write(shown.encode(errors="backslashreplace"))
             advance(len(part))

@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -41,6 +42,32 @@ def worker(
         while not stop.wait(1):
             pass
     say("The worker has stopped.")
+
+
+def mcp(
+    user: Annotated[str, typer.Option(help="The id of the one user whose memory it serves.")],
+    store: Store = None,
+    keystore: Keystore = None,
+    ledger: Ledger = None,
+    app: App = None,
+) -> None:
+    """Serve one user's memory to an MCP client, over standard input and output. It makes the store if need be."""
+    from memveil_retention._interface.operations import database_at
+
+    try:
+        from memveil._mcp.server import server_for
+    except ImportError:
+        raise InputError("The server needs the MCP SDK. Install memveil with the extra [mcp].") from None
+    if store and not app:
+        with closing(database_at(store, "data")) as data:
+            if data.is_new():
+                Memory(store, keystore=keystore, ledger=ledger).close()
+    # Where an app finds facts with a model of its own, the jobs are left to that app.
+    has_a_model = not app and settings_of(store, keystore).get("recipients", {}).get("model")
+    with open_memory(store, keystore, ledger, app) as memory:
+        if not has_a_model:
+            memory._worker.activate()
+        server_for(memory, user).run()
 
 
 def migrate(

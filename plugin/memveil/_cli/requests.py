@@ -108,7 +108,9 @@ def export(
 def import_(
     memory: Memory,
     user: UserId,
-    source: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of memory files, or one file.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A folder of memory files, one file, or a chat export's zip.")
+    ],
     from_user: Annotated[str | None, typer.Option(help="Their id in the export, if it is another.")] = None,
     user_position: Annotated[
         int | None, typer.Option(min=0, help="Where the user is in a store's namespaces, counted from 0.")
@@ -117,8 +119,9 @@ def import_(
     encoding: Encoding = None,
     as_json: Json = False,
 ) -> None:
-    """Redact and add an export of ours, another agent's Markdown, or a Mem0 or LangGraph store export."""
+    """Redact and add an export of ours, ChatGPT's, Claude's, Mem0's or a LangGraph store's, or an agent's Markdown."""
     from memveil._files import sources
+    from memveil._files.imported import Imported, Problem
     from memveil._files.importing import Importer
     from memveil._files.owners import belonging_to
     from memveil_redaction._interface.redacting import MOST_CHARACTERS
@@ -126,9 +129,9 @@ def import_(
 
     check_detectors(memory._store, memory._settings)
     read = list(sources.read(source, encoding))
-    problems = [each for each in read if isinstance(each, sources.Problem)]
-    notes = [each for each in read if isinstance(each, sources.Imported) and each.text.strip()]
-    problems += [sources.Problem(n.place, "It is too long. Split it.") for n in notes if len(n.text) > MOST_CHARACTERS]
+    problems = [each for each in read if isinstance(each, Problem)]
+    notes = [each for each in read if isinstance(each, Imported) and each.text.strip()]
+    problems += [Problem(n.place, "It is too long. Split it.") for n in notes if len(n.text) > MOST_CHARACTERS]
     theirs = belonging_to(notes, from_user or user, user_position, is_named=bool(from_user))
     chosen = [replace(n, by_agent=n.by_agent and not as_user) for n in theirs if len(n.text) <= MOST_CHARACTERS]
     counts = Counter(entries=0, facts=0, already_there=0)
@@ -158,6 +161,7 @@ def forget(
     since: Annotated[datetime | None, typer.Option(help="In UTC.")] = None,
     before: Annotated[datetime | None, typer.Option(help="In UTC.")] = None,
     soft: Annotated[bool, typer.Option("--soft", help="Only hide it, so that `restore` can bring it back.")] = False,
+    tag: Annotated[list[str] | None, typer.Option(help="All that has this tag. Repeat it for several.")] = None,
     reference: Reference = None,
     yes: Yes = False,
     as_json: Json = False,
@@ -165,12 +169,12 @@ def forget(
     """Delete a record, a thread, a layer, a span of time or all mentions, with what derives from it."""
     span = (since or datetime(1970, 1, 2)).replace(tzinfo=UTC), (before or datetime(9000, 1, 1)).replace(tzinfo=UTC)  # noqa: DTZ001
     between = span if since or before else None
-    if sum(each is not None for each in (record, thread, layer, mentioning, between)) != 1:
-        raise InputError("Name one of: a record's id, --thread, --layer, --mentioning, or --since and --before.")
+    if sum(each is not None for each in (record, thread, layer, mentioning, between, tag)) != 1:
+        raise InputError("Name one of: a record's id, --thread, --layer, --mentioning, --tag, or --since and --before.")
     person, subject = known_user(memory, user), memory._store.find(user)
     assert subject
     destroyed, revised, threads, possible, _ = person._deletion.preview(
-        subject, Selection(record, thread, layer, between, mentioning)
+        subject, Selection(record, thread, layer, between, mentioning, (*tag,) if tag else None)
     )
     if possible:
         say(f"These {len(possible)} record(s) are possible matches, and stay. Forget any of them by its id:")
@@ -181,7 +185,7 @@ def forget(
         raise typer.Exit(FOUND)
     confirm("hides" if soft else "destroys", going, yes=yes)
     options = {"thread": thread, "layer": layer, "mentioning": mentioning, "reference": reference}
-    print_receipt(person.forget(record, between=between, soft=soft, **options), as_json)
+    print_receipt(person.forget(record, between=between, soft=soft, tags=tag, **options), as_json)
 
 
 @on_a_store

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memveil._files.sources import Imported
+from memveil._files.imported import Imported
 from memveil._records.facts.index import live_facts
 from memveil._records.values import vaulted
 from memveil._services.arrivals import draft_of
 from memveil._services.reading import arrivals_in
 from memveil._services.statements import LONGEST_FACT, claim_for
+from memveil._services.tags import checked_tags
 from memveil._settings import Settings
 from memveil._understanding.protocols import Before, Said
 from memveil_redaction import Redacted
@@ -70,7 +71,9 @@ class Importer:
         texts = [self._with_new_identities(text, values) for text in redaction.texts]
         now, read = self._store.now(), []
         for (note, digest), text in zip(notes, texts, strict=True):  # before the store is locked
-            origin = Origin(min(note.at or now, now), note.thread)
+            origin = Origin(
+                min(note.at or now, now), note.thread, tags=checked_tags(note.tags, self._settings.redactor)
+            )
             drafts = [
                 replace(d, renewed=now, keep=d.keep & redaction.values.keys()) for d in self._drafts(note, text, origin)
             ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from memveil._files.sources import Imported
+from memveil._files.imported import Imported
 from memveil._text import LANGUAGES
 from memveil_redaction import InputError
 

@@ -12,9 +12,9 @@ from typing import Any, Literal
 from memveil._files.headings import Row, under_headings
 from memveil._files.json_stream import Token, tokens
 from memveil._text.decoding import LONGEST_LINE, lines
-from memveil_redaction import InputError, Span
+from memveil_redaction import Detector, InputError, Span
 from memveil_redaction._interface.language import Normalised, is_stand_in, type_of
-from memveil_redaction._interface.redacting import DEFAULTS, Engine, Field, PlaceholderMap, RawText
+from memveil_redaction._interface.redacting import DEFAULTS, Engine, Field, PlaceholderMap, RawText, Values
 
 Shape = Literal["text", "json", "csv"]
 
@@ -51,8 +51,15 @@ class Redacting:
         shape = shape or _BY_SUFFIX.get(suffix.lower()) or _shape_of(first)
         return {"text": self._text, "json": self._json, "csv": self._csv}[shape](chain([first], text))
 
-    def _redact(self, passages: Sequence[RawText], typed: dict[str, str] | None = None) -> list[str]:
-        redaction = self._redactor.redact_turn(passages, [self._placeholders, _Cells(typed or {})])
+    def together(self, texts: Sequence[str], names: Sequence[str]) -> list[str]:
+        """Texts that belong together, and some names that they are known to hold."""
+        known = Values("names", dict.fromkeys(names, "PERSON"))
+        return self._redact([*map(RawText, texts)], also=[known])
+
+    def _redact(
+        self, passages: Sequence[RawText], typed: dict[str, str] | None = None, also: Sequence[Detector] = ()
+    ) -> list[str]:
+        redaction = self._redactor.redact_turn(passages, [self._placeholders, _Cells(typed or {}), *also])
         if self._known > _MOST_VALUES:
             self._placeholders, self._known = PlaceholderMap(), 0
         numbers, new = self._placeholders.assign(redaction.values, self._used)

@@ -1,23 +1,34 @@
-"""Reads what `import` takes: our own exports, other agents' Markdown, and Mem0's and LangGraph's JSON."""
+"""Reads what `import` takes: our own exports, other agents' Markdown, Mem0's and LangGraph's JSON, and chats."""
 
+import io
 import json
 import re
+import zipfile
+import zlib
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import Any
 
-from memveil._arguments import YEARS
+from memveil._files import chats
 from memveil._files.exporting import BY_THE_AGENT, IN_PASSING, SECTIONS, TITLE
+from memveil._files.imported import Imported, Problem, moment_of
 from memveil._files.outline import Block, blocks, labelled
-from memveil._text.decoding import read_text
+from memveil._text.decoding import pieces, read_text
 from memveil_redaction import InputError
 from memveil_redaction._interface.redacting import LOOK_ALIKE
 
 LARGEST_FILE = 200 * 2**20
 _FACT_FILES = ("memory.md", "fact.md", "facts.md", "user.md")
 _JSON = (".json", ".jsonl", ".ndjson")
+_OTHER_FORMATS = (".html", ".htm", ".xml", ".rtf", ".csv", ".tsv", ".yaml", ".yml")
+_UNKNOWN = (
+    "Its format is unknown, so nothing of it was imported. The known ones are memveil's, ChatGPT's, Claude's, Mem0's "
+    "and a LangGraph store's exports, and Markdown."
+)
+_ONE_PAGE = "This is one page of several, with {} memories. Put every page in one folder, and import that."
 _TEXT_KEYS = ("memory", "content", "text", "data", "fact", "summary", "message", "entry", "note")
 _TIME_KEYS = ("at", "updated_at", "created_at", "ts", "timestamp", "date", "time")
 _ROLES = {"user": "user", "human": "user", "assistant": "assistant", "ai": "assistant", "tool": "tool"}
@@ -39,30 +50,6 @@ _OWNER_KEYS = ("user_id", "userId")
 _DATED = re.compile(r" \((\d{4}-\d\d-\d\d)(?:, until (\S+))?\)\Z")
 
 
-@dataclass(frozen=True)
-class Imported:
-    """An entry if it has a `role`, else a fact or a note. `place` names its file and line."""
-
-    place: str
-    text: str = field(repr=False)
-    role: str | None = None
-    at: datetime | None = None
-    thread: str | None = field(default=None, repr=False)
-    kind: str | None = None
-    by_agent: bool = True
-    is_in_passing: bool = False  # it is one of our own notes
-    until: datetime | None = None
-    owner: str | None = field(default=None, repr=False)
-    namespace: tuple[str, ...] = field(default=(), repr=False)
-    as_exported: str = field(default="", repr=False)  # its id and its text, before kept values went back
-
-
-@dataclass(frozen=True)
-class Problem:
-    place: str
-    why: str
-
-
 def read(source: Path, encoding: str | None = None) -> Iterator[Imported | Problem]:
     if not source.exists():
         raise InputError(f"There is nothing at {source}. Name a folder of memory files, or one such file.")
@@ -71,18 +58,52 @@ def read(source: Path, encoding: str | None = None) -> Iterator[Imported | Probl
         raise InputError(
             f"{source} has no MEMORY.md, FACT.md, JOURNAL, YYYY-MM-DD.md or JSON export. Check the folder."
         )
-    for path in paths:
-        name = path.name if path == source else path.relative_to(source).as_posix()
-        try:
-            if path.stat().st_size > LARGEST_FILE:
-                raise InputError(f"It is over {LARGEST_FILE // 2**20} MB. Split it.")
-            text = read_text(path, encoding)
-        except (InputError, OSError) as error:
-            yield Problem(name, error.strerror or "" if isinstance(error, OSError) else str(error))
+    pages = Counter[int]()  # the rows that were read of each paged export, by its size
+    for name, text in (each for path in _only_the_chats(paths) for each in _texts(path, source, encoding)):
+        if isinstance(text, Problem):
+            yield text
             continue
+        path = Path(name)
         is_journal = "journal" in name.lower() or (bool(_DAY.match(path.name)) and path.suffix.lower() != ".json")
-        is_json = path.suffix.lower() in _JSON or (not path.suffix and text.lstrip()[:1] == "{")
-        yield from (_from_json if is_json else _from_markdown)(text, name, is_journal=is_journal)
+        if path.suffix.lower() in _JSON or (not path.suffix and text.lstrip()[:1] == "{"):
+            yield from _from_json(text, name, pages, is_journal=is_journal)
+        elif path.suffix.lower() in _OTHER_FORMATS:
+            yield Problem(name, _UNKNOWN)
+        else:
+            yield from _from_markdown(text, name, is_journal=is_journal)
+    for whole, found in pages.items():
+        if found < whole or not whole:
+            yield Problem(source.name, _ONE_PAGE.format(f"{found:,} of {whole:,}" if whole else "only some of its"))
+
+
+def _only_the_chats(paths: Sequence[Path]) -> Sequence[Path]:
+    """The other files of a chat export are about the account, and are no memories."""
+    return [each for each in paths if chats.FILE_NAME.fullmatch(each.name)] or paths
+
+
+def _texts(path: Path, source: Path, encoding: str | None) -> Iterator[tuple[str, str | Problem]]:
+    """A file's name and text; or for a zip, those of the conversations in it."""
+    name = path.name if path == source else path.relative_to(source).as_posix()
+    try:
+        if path.suffix.lower() != ".zip":
+            _check_size(path.stat().st_size)
+            yield name, read_text(path, encoding)
+            return
+        with zipfile.ZipFile(path) as archive:
+            if not (members := [each for each in archive.infolist() if chats.FILE_NAME.fullmatch(each.filename)]):
+                raise InputError(_UNKNOWN)
+            _check_size(sum(each.file_size for each in members))
+            for member in members:
+                yield member.filename, "".join(pieces(io.BytesIO(archive.read(member)), member.filename, "utf-8"))
+    except (InputError, OSError) as error:
+        yield name, Problem(name, error.strerror or "" if isinstance(error, OSError) else str(error))
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        yield name, Problem(name, "The zip is damaged, cut short or encrypted. Download it again.")
+
+
+def _check_size(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise InputError(f"It is over {LARGEST_FILE // 2**20} MB. Split it.")
 
 
 def _is_memory(path: Path, root: Path) -> bool:
@@ -148,22 +169,38 @@ def _our_fact(note: Imported, heading: str) -> Imported:
     kind = next((kind for kind, name in SECTIONS.items() if name == heading), None)
     note = replace(note, kind=kind, by_agent=heading == BY_THE_AGENT, is_in_passing=heading == IN_PASSING)
     if dated := _DATED.search(note.text):
-        return replace(note, text=note.text[: dated.start()], at=_moment(dated[1]), until=_moment(dated[2]))
+        return replace(note, text=note.text[: dated.start()], at=moment_of(dated[1]), until=moment_of(dated[2]))
     return note
 
 
-def _from_json(text: str, name: str, *, is_journal: bool) -> Iterator[Imported | Problem]:
-    for place, row in _rows(text, name):
+def _from_json(text: str, name: str, pages: Counter[int], *, is_journal: bool) -> list[Imported | Problem]:
+    found, unknown, rows = list[Imported | Problem](), 0, [*_rows(text, name, pages)]
+    for place, row in rows:
         if isinstance(row, Problem):
-            yield row
-            continue
-        try:
-            yield _note(place, row if isinstance(row, Mapping) else {"text": row}, is_journal=is_journal)
-        except (ValueError, TypeError, OverflowError, OSError, RecursionError):
-            yield Problem(place, "It has no text, or a time that can't be read.")
+            found.append(row)
+        elif chats.is_a_conversation(row):
+            found += chats.read(place, row)
+        elif _is_unknown(row := row if isinstance(row, Mapping) else {"text": row}):
+            found.append(Problem(place, "It has no text, or has messages in an unknown format."))
+            unknown += 1
+        else:
+            try:
+                found.append(_note(place, row, is_journal=is_journal))
+            except (ValueError, TypeError, OverflowError, OSError, RecursionError):
+                found.append(Problem(place, "It has no text, or a time that can't be read."))
+    return [Problem(name, _UNKNOWN)] if rows and unknown == len(rows) else found
 
 
-def _rows(text: str, name: str) -> Iterator[tuple[str, Any]]:
+def _is_unknown(row: Mapping[str, Any]) -> bool:
+    """A row with messages of its own would be imported by its summary, and lose them."""
+    if "memory" in row or "as_exported" in row or ("namespace" in row and "value" in row):
+        return False
+    return not _text_in(row) or any(
+        isinstance(e, list) and any(isinstance(i, Mapping) and _text_in(i) for i in e) for e in row.values()
+    )
+
+
+def _rows(text: str, name: str, pages: Counter[int]) -> Iterator[tuple[str, Any]]:
     try:
         whole = json.loads(text)
     except (ValueError, RecursionError) as error:
@@ -180,8 +217,17 @@ def _rows(text: str, name: str) -> Iterator[tuple[str, Any]]:
     if isinstance(whole, dict) and all(isinstance(whole.get(layer), list) for layer in ("journal", "fact")):
         whole = _our_rows(whole)
     elif isinstance(whole, dict):
-        rows = next((whole[key] for key in ("results", "memories", "items") if isinstance(whole.get(key), list)), None)
-        owner = _owner_in(whole)
+        rows = next(
+            (
+                whole[key]
+                for key in ("results", "memories", "items", "conversations")
+                if isinstance(whole.get(key), list)
+            ),
+            None,
+        )
+        owner, count = _owner_in(whole), whole["count"] if isinstance(whole.get("count"), int) else 0
+        if rows is not None and (count > len(rows) or whole.get("next") or whole.get("previous")):  # as Mem0 pages
+            pages[count] += len(rows)
         whole = [whole] if rows is None else [_owned(row, owner) for row in rows]
     yield from (
         (f"{name}, item {number}", row) for number, row in enumerate(whole if isinstance(whole, list) else [whole], 1)
@@ -234,16 +280,24 @@ def _note(place: str, row: Mapping[str, Any], *, is_journal: bool) -> Imported:
         place,
         text,
         role=role or ("relayed" if is_journal else None),
-        at=_moment(next((row[key] for key in _TIME_KEYS if row.get(key)), None)),
+        at=moment_of(next((row[key] for key in _TIME_KEYS if row.get(key)), None)),
         thread=str(row["thread"]) if row.get("thread") else None,
         kind=row.get("kind") if row.get("kind") in SECTIONS else None,
         by_agent=row.get("by") != "user",
         is_in_passing=row.get("in_passing") is True,
-        until=_moment(row.get("until")),
+        until=moment_of(row.get("until")) or _expiry_of(row),
+        tags=tuple(row.get("tags") or ()) if "as_exported" in row else (),
         owner=_owner_in(row),
         namespace=tuple(map(str, namespace.split(".") if isinstance(namespace, str) else namespace)),
         as_exported=str(row.get("as_exported", "")),
     )
+
+
+def _expiry_of(row: Mapping[str, Any]) -> datetime | None:
+    """Mem0's. A memory holds through the day that it names."""
+    places = (each for each in (row, row.get("metadata"), row.get("payload")) if isinstance(each, Mapping))
+    given = next(filter(None, (each.get("expiration_date") for each in places)), None)
+    return moment_of(f"{given}T23:59:59" if isinstance(given, str) and _DAY.fullmatch(given) else given)
 
 
 def _all_of(value: Any) -> str:
@@ -258,13 +312,3 @@ def _text_in(value: Any) -> str | None:
     if isinstance(value, Mapping):
         return next(filter(None, (_text_in(value.get(key)) for key in _TEXT_KEYS)), None)
     return value if isinstance(value, str) else None
-
-
-def _moment(given: Any) -> datetime | None:
-    if not given:
-        return None
-    if isinstance(given, int | float):
-        return datetime.fromtimestamp(given / 1000 if given > 1e11 else given, UTC)
-    if (moment := datetime.fromisoformat(given)).year not in YEARS:
-        return None  # exporters write the year 1 or 9999 for "none"
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).astimezone(UTC)

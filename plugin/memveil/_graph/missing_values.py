@@ -32,7 +32,7 @@ def tell_of_what_will_be_missing(pause: Any, placeholders: Sequence[str]) -> Non
 
 
 def supplied_in(given: Any, to_destroy: Collection[str]) -> Supplied:
-    """A run's `memveil_supply`: for each type a value, or a list of them."""
+    """A run's `memory_supply`: for each type a value, or a list of them."""
     if given is None:
         return {}
     if isinstance(given, Mapping) and all(type_ in to_destroy for type_ in given):
@@ -40,7 +40,7 @@ def supplied_in(given: Any, to_destroy: Collection[str]) -> Supplied:
         if all(isinstance(each, str | int) and len(str(each)) >= _SHORTEST for its in listed.values() for each in its):
             return {type_: [*map(str, values)] for type_, values in listed.items()}
     raise InputError(
-        f"memveil_supply takes a dict with a value, or a list of them, for any of: {', '.join(to_destroy)}."
+        f"memory_supply takes a dict with a value, or a list of them, for any of: {', '.join(to_destroy)}."
     )
 
 

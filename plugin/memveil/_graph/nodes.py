@@ -22,6 +22,7 @@ from memveil._graph.turns import ASKING, index_after, of_the_turn, turn_end, tur
 from memveil._graph.window import RememberedRules, left_out, windowed
 from memveil._records.messages import is_too_long, read, role_of, text_of, within_the_limit
 from memveil._results import MemoryBlock
+from memveil._services.tags import checked_tags
 from memveil._services.turn import Turn
 from memveil._services.worker import Worker
 from memveil._settings import Settings
@@ -170,7 +171,8 @@ class Nodes:
         return with_system_message(kept, system, block(ids["records"]))
 
     def _turn(self, run: Run, subject: Subject) -> Turn:
-        return Turn(self._store, self._settings, subject, run.thread, run.supplied_types)
+        tags = checked_tags(run.tags, self._settings.redactor)
+        return Turn(self._store, self._settings, subject, run.thread, tags, run.supplied_types)
 
     def _checked_turn(self, ids: MemoryIds) -> Turn | None:
         """One lookup, so that nothing reaches the model once it has been deleted, or the user has opted out."""
@@ -210,7 +212,8 @@ class Nodes:
         at = datetime.fromtimestamp(ids["skipped_at"], UTC) if "skipped_at" in ids else None
         if (began := turn.version_if_undisturbed_since(at) if at else ids["version"]) is None:
             return []
-        return turn.commit(said, at=at, saw=[id_ for each in saw for id_ in each], began=began, quote=quote)
+        with self._worker.attachments.of(turn, own):
+            return turn.commit(said, at=at, saw=[id_ for each in saw for id_ in each], began=began, quote=quote)
 
     def _catch_up(self, turn: Turn, earlier: MemoryIds, messages: Sequence[BaseMessage]) -> None:
         """Journal the turns that missed their flush. Their messages' marks tell."""

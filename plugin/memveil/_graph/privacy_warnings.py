@@ -51,6 +51,9 @@ class PrivacyWarnings:
         if not all(is_loopback(urlsplit(url).hostname or "") for url in urls):
             self.warn(_TRACED)
 
+    def has_given(self, message: str) -> bool:
+        return message in self._given
+
     def warn(self, message: str) -> None:
         if message not in self._given:
             warnings.warn(message, PrivacyWarning, stacklevel=2)

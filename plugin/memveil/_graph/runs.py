@@ -45,6 +45,7 @@ class Run:
     control: object | None  # the one object that LangGraph shares among a run's nodes, subgraphs and saver calls
     in_a_node: bool
     skips_memory: bool
+    tags: Any = field(repr=False)  # as given
     supplied: Supplied = field(repr=False)  # values to destroy, which a resumed tool call needs
 
     @property
@@ -102,7 +103,8 @@ class Runs:
             control=getattr(runtime, "control", None),
             in_a_node=internals.is_in_a_node(configurable),
             skips_memory=bool(in_context("skip_memory") or configurable.get("skip_memory")),
-            supplied=supplied_in(given("memveil_supply"), self._to_destroy),
+            tags=given("memory_tags"),
+            supplied=supplied_in(given("memory_supply"), self._to_destroy),
         )
 
     def current_or_none(self) -> Run | None:

@@ -29,6 +29,7 @@ class TurnIds(TypedDict):
 
 class MemoryIds(TurnIds):
     is_a_group: NotRequired[bool]  # whether the thread has had several speakers
+    veiled_by: NotRequired[str]  # the name of its middleware's veil
     waiting: NotRequired[list[TurnIds]]  # earlier turns, to be journaled when the store is back
 
 

@@ -1,9 +1,8 @@
 """The agent's tools. The user comes from the run, never from the model's arguments."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, wraps
-from itertools import islice
 from typing import Any, ParamSpec
 
 from langchain_core.tools import BaseTool, tool
@@ -15,19 +14,17 @@ from memveil._graph.requests import erase_if_confirmed, wants_erasure
 from memveil._graph.runs import Runs
 from memveil._graph.search_results import as_result
 from memveil._graph.turns import users_messages, users_words
-from memveil._recall.query import read_query
 from memveil._recall.recall import Recall, Source
-from memveil._recall.search import search
 from memveil._services.forgetting.choosing import forget_records, leave_nothing_of_the_turn
 from memveil._services.forgetting.deletion import Deletion
+from memveil._services.forgetting.described import described
 from memveil._services.forgetting.meaning import Meaning
 from memveil._services.statements import LONGEST_FACT, write_quote
+from memveil._services.tags import checked_tags
 from memveil._text import LANGUAGES
-from memveil._text.terms import terms_in, terms_of
 from memveil_retention._interface.records import Erased, NotRemembered
 from memveil_retention._interface.store import Transaction
 
-_MOST_HITS = 20
 _UNAVAILABLE = "Memory can't be reached at the moment. Go on without it."
 
 Arguments = ParamSpec("Arguments")
@@ -75,7 +72,7 @@ def make_tools(
         run = runs.current()
         with suppress(Erased):
             if subject := runs.remembered(run, create=True):
-                write_quote(store, settings, subject, found, run.thread)
+                write_quote(store, settings, subject, found, run.thread, checked_tags(run.tags, settings.redactor))
                 return "Kept." if handling == "keep" else "It will be kept once the user has agreed to that."
         return "Not kept: memory is off for this user, or they have had this forgotten."
 
@@ -86,21 +83,13 @@ def make_tools(
             return "Nothing was forgotten: the user has not asked for that in this turn."
         run = runs.current()
 
-        def choose(transaction: Transaction, meaning: Meaning, terms: list[str]) -> None:
-            query = read_query(what, transaction.cache, settings)  # by keyword, since a near meaning is another thing
-            matches = islice(
-                search(transaction.cache, query, settings.scope, layers=["journal", "note", "fact"]), _MOST_HITS
-            )
-            texts = ((match, terms_of(match.record.content.text)) for match in matches)
-            found = [match for match, its in texts if not query.terms.isdisjoint(its) and _covers(its, terms)]
-            if best := min(
-                found, key=lambda match: (not match.fact, match.record.header.layer != "note"), default=None
-            ):
-                forget_records(transaction, meaning, [best.record.id])
+        def choose(transaction: Transaction, meaning: Meaning) -> None:
+            if record := described(transaction.cache, what, settings):
+                forget_records(transaction, meaning, [record.id])
             leave_nothing_of_the_turn(transaction, run.thread)
 
         subject = runs.subject(run)
-        widened = deletion.widened(subject, partial(choose, terms=terms_in(what)))
+        widened = deletion.widened(subject, choose)
         receipt = (
             deletion.forget_one_thing(subject, run.user, widened)
             if subject
@@ -125,9 +114,3 @@ def make_tools(
         return told, receipt and receipt.to_dict()
 
     return [search_memory, remember, forget_memory, delete_everything, *[open_document] * documents]
-
-
-def _covers(record: Sequence[str], asked: Sequence[str]) -> bool:
-    """One shared word of several is a different thing: "allergic to cats" must not take "allergic to peanuts"."""
-    shared = len(set(record) & set(asked))
-    return shared > min(len(set(record)), len(set(asked))) / 2 or not shared

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import fields as fields_of
 from dataclasses import is_dataclass, replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
@@ -37,10 +39,31 @@ Answer = TypeVar("Answer")
 _Known = tuple[PlaceholderMap, Detector, Counter[str]]
 
 
+class Delegated(NamedTuple):
+    """The values behind the placeholders that a tool was given to hand to a model."""
+
+    veil: Veil
+    values: Mapping[str, str]
+
+
+DELEGATED: ContextVar[Delegated | None] = ContextVar("memveil_delegated", default=None)
+IS_COVERED = ContextVar("memveil_is_covered", default=False)  # during a call to a model that has passed the veil
+
+
+@contextmanager
+def setting(variable: ContextVar[Answer], value: Answer) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
 class Veil:
     """Nothing is stored: the values live only as long as the call."""
 
     def __init__(self, store: Store, redactor: Engine, runs: Runs, outages: Outages) -> None:
+        self.name, self.warnings = store.keyring.digest("veil")[:12], runs.warnings
         self._outages = outages
         self._store = store
         self._runs = runs
@@ -51,6 +74,8 @@ class Veil:
         """Return the messages to send, and the value of each placeholder that was put in them."""
         fields: dict[Field, Any] = {}
         messages = [*map(within_the_limit, messages)]
+        if delegated := DELEGATED.get():  # so that a subagent's own tools get the values too
+            messages = uncover(messages, delegated.values)
         for message in messages:
             _rewrite_message(message, lambda field: fields.setdefault(field, field.value))
         placeholders, vault, used = self._outages.attempt("veil", self._what_is_known, self._what_was_known)
@@ -80,11 +105,13 @@ class Veil:
 
         def call(messages: Any, config: RunnableConfig) -> Answer:
             covered, values = self.cover(as_messages(messages))
-            return uncover(quiet.invoke(covered, config), values)
+            with setting(IS_COVERED, True):
+                return uncover(quiet.invoke(covered, config), values)
 
         async def acall(messages: Any, config: RunnableConfig) -> Answer:
             covered, values = await asyncio.to_thread(self.cover, as_messages(messages))
-            return uncover(await quiet.ainvoke(covered, config), values)
+            with setting(IS_COVERED, True):
+                return uncover(await quiet.ainvoke(covered, config), values)
 
         return RunnableLambda(call, acall, name="veil")
 

@@ -36,6 +36,7 @@ _COLUMNS: dict[str, Any] = {
     "speaker": np.int32,
     "scope": np.int32,
     "thread": np.int32,
+    "tags": np.int32,
 }
 _COLUMNS |= {"before": np.intp, "after": np.intp, "length": np.float32, "norm": np.float32}
 _COLUMNS |= {"at": np.float64, "since": np.float64}  # `since` is when its age counts from
@@ -102,6 +103,11 @@ class Corpus:
     def code(self, value: Hashable) -> int:
         """What the columns hold for a role, speaker, scope or thread."""
         return self._codes.get(value, -1)
+
+    def tagged(self, tags: Collection[str]) -> Column:
+        """The rows that have all of these."""
+        codes = [code for its, code in self._codes.items() if isinstance(its, tuple) and set(tags) <= set(its)]
+        return np.isin(self.column("tags"), codes)
 
     def covers(self, record: Record) -> bool:
         return record.header.layer in LAYERS and record.content.kind != "title"
@@ -230,7 +236,12 @@ class Corpus:
                 rows = self._postings[term] = array("i")
             rows.append(row)
         self._occurrences += len(terms)
-        for name, value in (("role", record.content.kind), ("speaker", _speaker(record)), ("thread", header.thread)):
+        for name, value in {
+            "role": record.content.kind,
+            "speaker": _speaker(record),
+            "thread": header.thread,
+            "tags": record.content.tags,
+        }.items():
             self._columns[name][row] = self._codes.setdefault(value, len(self._codes))
         self._columns["layer"][row] = LAYERS.index(header.layer) + 1 if header.layer in LAYERS else 1
         self._columns["at"][row], self._columns["length"][row] = header.at.timestamp(), len(terms)
@@ -243,7 +254,7 @@ class Corpus:
 
     def _add_segment(self, entries: Sequence[Record], segment: bytes) -> None:
         about, _, postings = segment.partition(b"\n")
-        roles, speakers, scopes, lengths, terms, ends = json.loads(about)
+        roles, speakers, scopes, tags, lengths, terms, ends = json.loads(about)
         first, headers = len(self.records), [entry.header for entry in entries]
         rows = (np.frombuffer(postings, "<u2").astype(np.intc) + first).tobytes()
         for term, start, end in zip(terms, [0, *ends], ends, strict=False):
@@ -256,6 +267,7 @@ class Corpus:
             self.row_of[header.id], self.without_vector[header.id] = row, None
             self._threads.setdefault((scope, header.thread or header.at), []).append((header.position, row))
         coded = {"role": roles, "speaker": speakers, "scope": scopes, "thread": [each.thread for each in headers]}
+        coded["tags"] = map(tuple, tags)
         columns: dict[str, Any] = {
             **{name: [self._codes.setdefault(each, len(self._codes)) for each in its] for name, its in coded.items()},
             "layer": LAYERS.index("journal") + 1,
@@ -296,7 +308,13 @@ def segment_of(entries: Sequence[Record]) -> bytes:
         for term in its:
             postings[term].append(row)
     columns = ([e.content.kind for e in entries], [*map(_speaker, entries)], [e.content.scope for e in entries])
-    about = [*columns, [*map(len, terms)], [*postings], [*accumulate(map(len, postings.values()))]]
+    about = [
+        *columns,
+        [e.content.tags for e in entries],
+        [*map(len, terms)],
+        [*postings],
+        [*accumulate(map(len, postings.values()))],
+    ]
     return json.dumps(about).encode() + b"\n" + np.fromiter(chain(*postings.values()), "<u2").tobytes()
 
 

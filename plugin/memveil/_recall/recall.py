@@ -71,6 +71,7 @@ class Recall:
         layers: Collection[str] | None,
         thread: str | None,
         between: tuple[datetime, datetime] | None,
+        tags: Collection[str],
     ) -> list[Hit]:
         settings, found = self._settings, []
         for source, query in self._queries(text, in_a_turn=False):
@@ -83,6 +84,7 @@ class Recall:
                     layers=wanted,
                     thread=thread,
                     between=between,
+                    tags=tags,
                     depth=2 * limit,
                     links=settings.links,
                 )

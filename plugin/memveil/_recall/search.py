@@ -58,6 +58,7 @@ def search(
     layers: Collection[str],
     thread: str | None = None,
     between: tuple[datetime, datetime] | None = None,
+    tags: Collection[str] = (),
     depth: int = 0,
     links: bool = False,
 ) -> Iterator[Match]:
@@ -71,6 +72,8 @@ def search(
     wanted, depth = visible, max(depth, _DEPTH)
     if thread is not None:
         wanted = wanted & (corpus.column("thread") == corpus.code(cache.subject.thread_mark(thread)))
+    if tags:
+        wanted = wanted & corpus.tagged(tags)
     if between:
         wanted = wanted & _within(corpus, *between)
 

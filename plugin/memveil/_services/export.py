@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 
-from memveil._records.documents import PASSAGE, full_text
+from memveil._records.documents import PASSAGE, full_text, passages_of
 from memveil._records.facts.history import FactHistory
 from memveil._records.facts.index import live_facts
 from memveil._records.statement import Statement
@@ -60,11 +60,7 @@ def export(cache: RecordCache | None) -> dict[str, list[dict[str, Any]]]:
         "fact": [_fact(fact, cache.now) for fact in live_facts(cache)],
         "vault": [_record(kept) | {"value": kept.content.value} for kept in cache.live("vault")],
         "item": [_record(item) for item in cache.live("item")],
-        "document": [
-            _record(each) | {"title": each.content.text.text, "text": full_text(cache, each)}
-            for each in cache.live("document")
-            if each.content.kind != PASSAGE
-        ],
+        "document": [_document(each, cache) for each in cache.live("document") if each.content.kind != PASSAGE],
         "card": [
             _record(each) | {"card": each.header.restates or each.id, "sources": list(each.header.sources)}
             for each in cache.live("card")
@@ -74,9 +70,25 @@ def export(cache: RecordCache | None) -> dict[str, list[dict[str, Any]]]:
 
 def _record(record: Record) -> dict[str, Any]:
     content = record.content
-    optional = {"thread": content.thread, "scope": content.scope, "missed_detectors": list(content.missed)}
+    optional = {
+        "thread": content.thread,
+        "scope": content.scope,
+        "tags": [*content.tags],
+        "missed_detectors": [*content.missed],
+    }
     filled = {name: value for name, value in optional.items() if value}
     return {"id": record.id, "at": record.header.at.isoformat(), "text": content.text.text, **filled}
+
+
+def _document(document: Record, cache: RecordCache) -> dict[str, Any]:
+    tags = next((each.content.tags for each in passages_of(cache, document)), ())
+    optional = {"tags": [*tags], "sources": [*document.header.sources]}
+    texts = {"title": document.content.text.text, "text": full_text(cache, document)}
+    return (
+        {name: value for name, value in _record(document).items() if name != "tags"}
+        | texts
+        | {name: value for name, value in optional.items() if value}
+    )
 
 
 def _hidden(record: Record) -> dict[str, Any]:

@@ -56,7 +56,7 @@ def stated_in(cache: RecordCache, entry: str) -> list[Statement]:
 
 
 def origin_of(entry: Record) -> Origin:
-    return Origin(entry.header.at, entry.content.thread, entry.content.scope)
+    return Origin(entry.header.at, entry.content.thread, entry.content.scope, entry.content.tags)
 
 
 def read_again(store: Store, settings: Settings, subject: Callable[[], Subject], goes_on: Callable[[], bool]) -> None:

@@ -40,6 +40,7 @@ def write_fact(
     replacing: str | None = None,
     pending: bool = False,
     apart: bool = False,
+    tags: tuple[str, ...] = (),
     also: Callable[[Transaction, str], None] = lambda *_: None,
 ) -> Record:
     """Write a statement that has no entry. With `replacing`, it is the new version of that fact.
@@ -50,12 +51,17 @@ def write_fact(
         raise InputError(f"A fact is a text of 1 to {LONGEST_FACT} characters. Use record() for longer ones.")
     redaction = settings.redactor.redact_turn([RawText(text.strip())], [store.placeholders_of(subject)])
     with store.read(subject) as cache:
-        known, origin = Known.of(cache, redaction), Origin(store.now(), scope=settings.scope)
+        known, origin = Known.of(cache, redaction), Origin(store.now(), scope=settings.scope, tags=tags)
         old = None if replacing is None else known_fact(cache, replacing, settings.scope)
     redacted = redaction.texts[0]
     if old:  # an edit keeps the meaning of the placeholders that it leaves in place
         redacted = redacted.refer(old.text.placeholders)
-        origin = replace(origin, at=max(origin.at, old.holds.record.header.at), scope=old.holds.voice.scope)
+        origin = replace(
+            origin,
+            at=max(origin.at, old.holds.record.header.at),
+            scope=old.holds.voice.scope,
+            tags=old.holds.record.content.tags,
+        )
         attributes = FactAttributes(by_agent=old.holds.voice.by_agent, until=old.until if old.at(origin.at) else None)
     if not (draft := draft_of(claim_for(redacted, origin.at, settings), (), settings, attributes)):
         raise InputError(
@@ -88,10 +94,12 @@ def claim_for(text: Redacted, at: datetime, settings: Settings) -> Claim:
         return Claim(text=text, kind="note", traits=Traits())
 
 
-def write_quote(store: Store, settings: Settings, subject: Subject, quote: Quote, thread: str | None) -> None:
+def write_quote(
+    store: Store, settings: Settings, subject: Subject, quote: Quote, thread: str | None, tags: tuple[str, ...]
+) -> None:
     """Write the user's words from a live message, which is its source. Raises `Erased` if that was forgotten."""
     redaction = settings.redactor.redact_turn(texts_of(quote), [store.placeholders_of(subject)])
-    origin = Origin(store.now(), thread, settings.scope)
+    origin = Origin(store.now(), thread, settings.scope, tags)
     drafts = quoted(subject, settings, quote, redaction, origin)
     with store.read(subject) as cache:
         known = Known.of(cache, redaction)

@@ -36,6 +36,7 @@ class Turn:
         settings: Settings,
         subject: Subject,
         thread: str | None,
+        tags: tuple[str, ...] = (),
         supplied: Mapping[str, str] | None = None,
     ) -> None:
         """`supplied` gives the type of each value to destroy that the app has named for this run."""
@@ -44,6 +45,7 @@ class Turn:
         self._settings = settings
         self.subject = subject
         self._thread = thread
+        self._tags = tags
 
     @cached_property
     def _recall(self) -> Recall:
@@ -71,6 +73,10 @@ class Turn:
         """None if the user may since have had something deleted, or may not have been remembered then."""
         is_in_doubt = self._store.audit.may_have(self.subject, ("erase", "forget", "hide", "pause", "resume"), moment)
         return None if is_in_doubt else self.subject.version
+
+    def entry_of(self, message_id: str) -> Record | None:
+        with self._store.read(self.subject) as cache:
+            return _already_there([self._mark(message_id)], cache).get(0)
 
     def facts_added_by(self, entries: Sequence[Record]) -> list[str]:
         with self._store.read(self.subject) as cache:
@@ -101,7 +107,10 @@ class Turn:
         # The models run outside any lock.
         raw = [*(text for index in new for text in messages[index].texts), *(texts_of(quote) if quote else ())]
         redaction = self._settings.redactor.redact_turn(raw, [*known_names, *self._supplied])
-        redacted, origin = iter(redaction.texts), Origin(at or self._store.now(), self._thread, self._settings.scope)
+        redacted, origin = (
+            iter(redaction.texts),
+            Origin(at or self._store.now(), self._thread, self._settings.scope, self._tags),
+        )
         drafts = {
             index: Draft(
                 layer="journal",

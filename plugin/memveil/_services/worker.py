@@ -5,9 +5,7 @@ from __future__ import annotations
 import atexit
 import logging
 import threading
-import time
 import weakref
-from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -17,6 +15,8 @@ from memveil._recall.vectors import fill, store_the_index
 from memveil._results import Consolidation
 from memveil._services import throttle
 from memveil._services.consolidation.consolidate import consolidate
+from memveil._services.documents.attachments import Attachments
+from memveil._services.lanes import Lane, told
 from memveil._settings import Settings
 from memveil_redaction import MemveilError
 from memveil_redaction._interface.redacting import around_forks
@@ -35,45 +35,6 @@ _TICK = timedelta(seconds=5)
 _workers: weakref.WeakSet[Worker] = weakref.WeakSet()
 
 
-class _Lane:
-    """Runs a function again for as long as it is woken. Its thread lives only while there is work."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._lock = threading.Lock()
-        self._thread: threading.Thread | None = None
-        self._woken = False
-        self._deadline: float | None = None
-
-    def wake(self, work: Callable[[], None]) -> None:
-        with self._lock:
-            self._woken = True
-            if not (self._thread and self._thread.is_alive()) and self._deadline is None:
-                self._thread = threading.Thread(target=self._run, args=[work], name=self._name, daemon=True)
-                self._thread.start()
-
-    def goes_on(self) -> bool:
-        return self._deadline is None or time.monotonic() < self._deadline
-
-    def close(self, seconds: float) -> None:
-        with self._lock:
-            self._deadline, thread = self._deadline or time.monotonic() + seconds, self._thread
-        if thread:
-            thread.join(seconds + _CLOSING_SECONDS)  # a call to a model can't be cut short
-
-    def _run(self, work: Callable[[], None]) -> None:
-        while True:
-            with self._lock:
-                if not self._woken:
-                    self._thread = None
-                    return
-                self._woken = False
-            try:
-                work()
-            except Exception as error:  # noqa: BLE001 - nobody is there to catch it
-                log.warning("memveil: background work failed, and is tried again later. %s", _told(error))
-
-
 class Worker:
     """A job outlives its process. One that is not `active` only queues jobs, for another process to run."""
 
@@ -88,7 +49,8 @@ class Worker:
             self._look()
 
     def _begin(self) -> None:
-        self._jobs, self._vectors = _Lane("memveil-worker"), _Lane("memveil-vectors")
+        self._jobs, self._vectors = Lane("memveil-worker"), Lane("memveil-vectors")
+        self.attachments = Attachments(self._store, self._settings)
         self._written: dict[str, None] = {}  # subjects whose new records have no vector yet
         self._swept: datetime | None = None
         self._looked: datetime | None = None
@@ -130,6 +92,7 @@ class Worker:
     def close(self, seconds: float = _CLOSING_SECONDS) -> None:
         """Finish the jobs that are due. Those that take too long stay queued for the next start."""
         self._closed.set()
+        self.attachments.finish()
         self._vectors.close(min(seconds, _CLOSING_SECONDS_FOR_VECTORS))
         self._jobs.close(seconds)
 
@@ -182,7 +145,7 @@ class Worker:
             subject = self._store.get(id_)
             error = consolidate(self._store, self._settings, subject, self._jobs.goes_on).error if subject else None
         except Exception as failure:  # noqa: BLE001 - one user's job must not hold up the others'
-            error = _told(failure)
+            error = told(failure)
         finally:
             done.set()
         if error:
@@ -200,11 +163,6 @@ class Worker:
                 if embedding:
                     fill(embedding, self._store, subject, goes_on)
                     store_the_index(embedding, self._store, subject, goes_on)
-
-
-def _told(error: Exception) -> str:
-    """Only our own messages are known to hold no text."""
-    return str(error) if isinstance(error, MemveilError) else type(error).__name__
 
 
 def _tick(worker: weakref.ref[Worker], closed: threading.Event) -> None:

@@ -83,7 +83,7 @@ class Lineage:
         if header.layer in STATED:
             return stated_is_past(header)
         if header.layer != "vault":
-            return header.layer != "placeholder" and past(header, retention.of(header.layer))
+            return header.layer != "placeholder" and past(header, retention._of_record(header))
         # A vault value lasts from its last mention, and for as long as a fact or a note that needs it.
         users = [self.headers[id_] for id_ in self._users.get(header.id, ())]
         if header.hidden or (header.renewed and not past(header, retention.vault)):

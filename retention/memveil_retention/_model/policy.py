@@ -8,9 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from memveil_redaction import InputError
+
+if TYPE_CHECKING:
+    from memveil_retention._model.record import Header
 
 LAYERS = ("thread", "journal", "summary", "fact", "vault", "item", "document", "card")
 EVERY_LAYER = (*LAYERS[:3], "note", *LAYERS[3:])  # notes have no policy of their own
@@ -94,6 +97,13 @@ class Retention:
         if layer == "note" and is_short and not self._notes_outlast_a_short_journal:
             return self.fact.at_most(keep=self.journal.keep, grace=self.journal.grace)
         return cast(Policy, getattr(self, "fact" if layer in ("change", "note") else layer))
+
+    def _of_record(self, header: "Header") -> Policy:
+        """An attachment never outlasts its entry."""
+        policy = self.of(header.layer).at_most(keep=header.ttl) if header.ttl is not None else self.of(header.layer)
+        return (
+            policy.at_most(keep=self.journal.keep, grace=self.journal.grace) if header.status == "attached" else policy
+        )
 
     @classmethod
     def from_toml(cls, path: str | os.PathLike[str]) -> "Retention":

@@ -10,7 +10,7 @@ from memveil_redaction._redacted import Placeholder, Redacted
 
 # A placeholder record maps digests to a number. It has no policy: it goes with the last record that uses it.
 Layer = Literal["journal", "summary", "note", "fact", "vault", "item", "document", "card", "change", "placeholder"]
-Status = Literal["pinned", "demoted", "pending"]
+Status = Literal["pinned", "demoted", "pending", "attached"]  # the last for a document that came in a message
 STATED = ("fact", "note")  # the layers whose records have traits and links
 SEGMENT = 256  # positions
 _ATTRIBUTES = "particulars"  # their key in a stored record
@@ -110,6 +110,7 @@ class Content:
     kind: str = ""  # an entry's speaker, a fact's kind, or what a summary spans
     thread: str | None = field(default=None, repr=False)
     scope: str | None = None
+    tags: tuple[str, ...] = field(default=(), repr=False)  # the app's own labels
     saw: tuple[str, ...] = ()  # the records that were in the prompt of an assistant's entry
     missed: tuple[str, ...] = ()  # optional detectors that failed
     digests: tuple[str, ...] = ()  # of a placeholder's value and its parts, or of an item's namespace and key

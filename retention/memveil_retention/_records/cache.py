@@ -110,7 +110,7 @@ class RecordCache:
         """When a record is hidden by its age. Not for a vault value, which lasts while it is needed."""
         ends = []
         for each in self.lineage.with_updated(header):
-            keep, since = self.retention.of(each.layer).at_most(keep=each.ttl).keep, each.renewed or each.at
+            keep, since = self.retention._of_record(each).keep, each.renewed or each.at
             if keep is None or keep >= _LAST_MOMENT - since:
                 return None
             ends.append(since + keep)

@@ -1,6 +1,6 @@
 """The one way in for records. `Gate._seal` is the only caller of `Subject.seal`, and takes only the redactor's output.
 
-A record's other fields are ids, digests, times and our own words, and the app's names for its thread and scope.
+A record's other fields are ids, digests, times and our own words, and the app's names for its thread, scope and tags.
 Checkpoints are no records: their gate is `Thread.seal`.
 """
 
@@ -52,6 +52,7 @@ class Origin:
     at: datetime
     thread: str | None = field(default=None, repr=False)
     scope: str | None = None
+    tags: tuple[str, ...] = field(default=(), repr=False)
 
 
 class Rescrubbed(NamedTuple):
@@ -108,6 +109,7 @@ class Gate:
                 kind=draft.kind,
                 thread=origin.thread,
                 scope=origin.scope,
+                tags=origin.tags,
                 saw=draft.saw,
                 digests=draft.digests,
                 times=draft.times,

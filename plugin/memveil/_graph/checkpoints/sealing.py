@@ -31,7 +31,7 @@ class Sealing:
         """With `rows`, which the embedded saver has, long values are kept there in pieces."""
         self.thread = thread
         self._destroyed_in = redactor.destroyed_in
-        self.pieces = rows and Pieces(thread, rows)
+        self.pieces = Pieces(thread, rows) if rows else None
         self.scrubber = Scrubber(redactor, LAYOUT)
         self._last: tuple[str | None, Mapping[str, Any]] = None, {}  # a checkpoint's id and its sealed channels
 

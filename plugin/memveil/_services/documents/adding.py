@@ -16,6 +16,7 @@ from memveil._services.documents.converting import Given, as_text, whole_charact
 from memveil._services.documents.splitting import Part, Split, split
 from memveil._services.forgetting.choosing import forget_replies_to
 from memveil._services.forgetting.meaning import Meaning
+from memveil._services.reading import origin_of
 from memveil._settings import Settings
 from memveil._text import LANGUAGES
 from memveil._text.labels import label
@@ -52,14 +53,21 @@ class Version:
 
 
 def prepare(
-    store: Store, settings: Settings, subject: Subject, document: Given, title: str, *, context: bool
+    store: Store,
+    settings: Settings,
+    subject: Subject,
+    document: Given,
+    title: str,
+    *,
+    context: bool,
+    shows_progress: bool = True,
 ) -> Version:
     if not isinstance(title, str) or not 0 < len(title := " ".join(whole_characters(title).split())) <= _LONGEST_LINE:
         raise InputError(f"title= takes 1 to {_LONGEST_LINE} characters. A new version has the same one.")
     if context and not settings.llm:
         raise InputError("context=True asks a model for a line on each passage. Give Memory a model=.")
-    text, known = as_text(document), [store.placeholders_of(subject)]
-    with progress("Redacting", len(text), shown=len(text) > _WORTH_A_BAR) as advance:
+    text, known = as_text(document, settings.readers), [store.placeholders_of(subject)]
+    with progress("Redacting", len(text), shown=shows_progress and len(text) > _WORTH_A_BAR) as advance:
         parts = split(title, text, settings.redactor, known, advance)
     lines = [*map(_line_for, parts.passages)]
     if context:
@@ -78,6 +86,7 @@ def write(
     subject: Subject,
     version: Version,
     also: Callable[[Transaction, str], None] = lambda *_: None,
+    tags: tuple[str, ...] = (),
 ) -> StoredDocument:
     """One with the same title is replaced, and its id kept. `also` adds to the same transaction."""
     with store.transaction(subject) as transaction:
@@ -94,9 +103,8 @@ def write(
             Draft(layer="document", text=each, kind=PASSAGE, sources=(id_,), saw=forerunners.get(_wording(each), ()))
             for each in version.passages
         ]
-        transaction.gate.admit(
-            passages if old else [root, *passages], version.redaction, Origin(store.now(), scope=scope)
-        )
+        origin = Origin(store.now(), scope=scope, tags=tags)
+        transaction.gate.admit(passages if old else [root, *passages], version.redaction, origin)
         also(transaction, id_)
         if old:
             transaction.touch(old)
@@ -110,6 +118,14 @@ def write(
         if id_ not in cache.records:
             raise Erased
         return described(cache, cache.records[id_])
+
+
+def attach(transaction: Transaction, entry: Record, version: Version) -> None:
+    """A document that came in a message. It replaces none, and goes with that entry."""
+    root = Draft(layer="document", text=version.title, kind="title", sources=(entry.id,), status="attached")
+    passages = (replace(root, id=new_id(), text=each, kind=PASSAGE, sources=(root.id,)) for each in version.passages)
+    transaction.gate.admit([root, *passages], version.redaction, origin_of(entry))
+    transaction.await_consolidation()
 
 
 def _line_for(part: Part) -> Redacted:

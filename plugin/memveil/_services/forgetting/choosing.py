@@ -61,6 +61,14 @@ def forget_between(transaction: Transaction, meaning: Meaning, start: datetime, 
     transaction.destroy_threads(transaction.thread_marks((start, end)))
 
 
+def forget_tagged(transaction: Transaction, meaning: Meaning, tags: Collection[str]) -> None:
+    """A document has the tags of its latest version, which its passages hold."""
+    records = transaction.cache.records.values()
+    tagged = [each for each in records if set(tags) <= set(each.content.tags) and each.content.kind != "title"]
+    documents = (each.header.sources[0] for each in tagged if each.header.layer == "document")
+    _forget(transaction, meaning, {*(each.id for each in tagged), *documents})
+
+
 def forget_mentions(transaction: Transaction, meaning: Meaning, mentions: Mentions, threads: Collection[str]) -> None:
     """Every record that holds the value, as a placeholder or as words. `threads` are those that hold it too."""
     cache = transaction.cache

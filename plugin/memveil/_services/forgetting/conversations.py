@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from langchain_core.messages import BaseMessage
 
-from memveil._records.messages import is_a_summary, role_of, text_of, to_json
+from memveil._records.messages import files_in, is_a_summary, role_of, text_of, to_json
 from memveil._services.checkpoints import Checkpoints, PlainConversation
 from memveil._services.forgetting.meaning import Meaning
 from memveil._services.forgetting.replies import Topics, is_a_reply
@@ -77,6 +77,8 @@ class RestOfTheConversations:
 
         def tells(message: BaseMessage) -> bool:
             words = unescaped(f"{text_of(message)} {to_json([c['args'] for c in getattr(message, 'tool_calls', ())])}")
+            if files_in(message):  # which may hold anything
+                return True
             if self._holds:
                 return self._holds(to_json(message))
             masked = (term for entry in entries_of(message) for term in terms_of(entry.content.text))

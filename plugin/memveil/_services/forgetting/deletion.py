@@ -40,6 +40,7 @@ class Selection:
     layer: str | None = None
     between: tuple[datetime, datetime] | None = None
     mentioning: str | None = None
+    tags: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,20 +51,22 @@ class Deletion:
 
     def choice(self, subject: Subject | None, selection: Selection) -> Choose:
         choose: Callable[[Transaction, Meaning], None]
-        match tuple(vars(selection).values()):
-            case str(id_), None, None, None, None:
+        match [(name, value) for name, value in vars(selection).items() if value is not None]:
+            case [("record_id", str(id_))]:
                 choose = partial(choosing.forget_records, ids=[id_])
-            case None, thread, None, None, None if thread is not None:
+            case [("thread", thread)]:
                 choose = partial(choosing.forget_thread, thread=identifier(thread, "thread"))
-            case None, None, str(layer), None, None if layer in EVERY_LAYER:
+            case [("layer", str(layer))] if layer in EVERY_LAYER:
                 choose = partial(choosing.forget_layer, layer=layer)
-            case None, None, None, (start, end), None if is_a_span((start, end)):
+            case [("between", (start, end))] if is_a_span((start, end)):
                 choose = partial(choosing.forget_between, start=start, end=end)
-            case None, None, None, None, str(value) if value.strip():
+            case [("tags", tags)] if tags:
+                choose = partial(choosing.forget_tagged, tags=tags)
+            case [("mentioning", str(value))] if value.strip():
                 return self.prepared(subject, self._mentions_of(subject, value))
             case _:
                 raise InputError(
-                    f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(EVERY_LAYER)}), "
+                    f"forget() takes one of: a record's .id, thread=, layer= ({', '.join(EVERY_LAYER)}), tags=, "
                     "between=(start, end) with aware datetimes, or mentioning=. To delete everything, call erase()."
                 )
         return self.widened(subject, choose)

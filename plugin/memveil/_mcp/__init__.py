@@ -1,0 +1,1 @@
+"""One user's memory as an MCP server."""
