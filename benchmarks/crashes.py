@@ -1,10 +1,12 @@
-"""Kills a process at a random moment of flush, consolidation, sweep, erasure and rotation, then checks the store.
+"""Kills a process at a random moment of each kind of work, then checks the store.
 
 python benchmarks/crashes.py [KILLS]
 """
 
+import json
 import os
 import random
+import shutil
 import signal
 import sqlite3
 import sys
@@ -13,17 +15,33 @@ import time
 from collections import Counter
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
-from memveil import MasterKeyError, Memory, Redactor, Retention
+from memveil import InputError, MasterKeyError, Memory, Redactor, Retention
 
 REDACTOR = Redactor(entity_model=None, ollama=False)
-TURN = "I love tea {0}. Mail n{0}@example.com"
-WORK = ["flush", "consolidate", "sweep", "erase", "rotate"]
+TURN = "I love tea."
+WORK = ["flush", "consolidate", "sweep", "erase", "rotate", "backup", "restore", "migrate"]
+FORMAT_1 = Path(__file__).parents[1] / "tests/retention/formats/1"
 
 
 def open_store(folder, rotations):
     options = {"redactor": REDACTOR, "retention": Retention(sweep_every=None), "ledger": f"{folder}/ledger"}
     return Memory(f"{folder}/store", key=bytes([rotations]) * 32, **options)
+
+
+def backup_places(folder, n):
+    return {"data": f"{folder}/data {n}", "keys": f"{folder}/keys {n}"}
+
+
+def restore(folder, backup, name):
+    Memory.restore_backup(f"{folder}/{name}", **backup_places(folder, backup), key=bytes(32), ledger=f"{folder}/ledger")
+
+
+def open_copy(folder, name, ledger="ledger"):
+    at = datetime(2026, 3, 2, 9, tzinfo=UTC)  # when nothing in the fixture has expired
+    options = {"redactor": REDACTOR, "retention": Retention(sweep_every=None), "background": False, "clock": lambda: at}
+    return Memory(f"{folder}/{name}", key=bytes(32), ledger=f"{folder}/{ledger}", **options)
 
 
 def work_until_killed(folder, work, pipe):
@@ -37,12 +55,45 @@ def work_until_killed(folder, work, pipe):
     memory, long_ago = open_store(folder, 0), datetime.now(UTC) - timedelta(400)
     for n in range(250):
         user = memory.user(f"u{n}")
-        step("flush", n, lambda: user.record([TURN.format(n), "Thanks"]))  # noqa: B023
+        step("flush", n, lambda: user.record([TURN, ("assistant", "Noted.")]))  # noqa: B023
         if work == "sweep":
             user.record(["expired"], at=long_ago)
-        actions = {"consolidate": user.consolidate, "sweep": memory.sweep, "erase": user.erase}
+        elif work == "restore" and not n:
+            memory.user("gone").record([TURN])
+            memory.backup(**backup_places(folder, 0))
+            memory.user("gone").erase()
+        elif work == "migrate":
+            shutil.copytree(FORMAT_1, f"{folder}/old {n}")
+        actions = {
+            "consolidate": user.consolidate,
+            "sweep": memory.sweep,
+            "erase": user.erase,
+            "rotate": lambda n=n: memory.rotate_key(bytes([n + 1]) * 32),
+            "backup": lambda n=n: memory.backup(**backup_places(folder, n)),
+            "restore": lambda n=n: restore(folder, 0, f"restored {n}"),
+            "migrate": lambda n=n: open_copy(folder, f"old {n}", f"old {n}/ledger").close(),
+        }
         if work != "flush":
-            step(work, n, actions.get(work, lambda: memory.rotate_key(bytes([n + 1]) * 32)))  # noqa: B023
+            step(work, n, actions[work])
+
+
+def check_a_copy(folder, memory, work, n):
+    """What was cut short is run again in place, unless it had ended and only its acknowledgement was lost."""
+    if work == "migrate":
+        with open_copy(folder, f"old {n}", f"old {n}/ledger") as old:
+            before = json.loads((FORMAT_1 / "export.json").read_text())
+            assert old.verify().sound
+            assert old.user("alice").export()["journal"] == before["journal"], "a migration lost something"
+        return
+    if work == "backup":
+        with suppress(InputError):
+            memory.backup(**backup_places(folder, n))
+    with suppress(InputError):
+        restore(folder, n if work == "backup" else 0, f"restored {n}")
+    with open_copy(folder, f"restored {n}") as restored:
+        assert restored.verify().sound
+        assert len(restored.user("u0").entries()) == 2, "a copy lost something"
+        assert not restored.user("gone").entries(), "an erased user returned"
 
 
 def check(folder, log):
@@ -63,6 +114,9 @@ def check(folder, log):
                 "an acknowledged write was lost"
             )
         assert memory.verify().sound
+        for name, n in begun - done:
+            if name in ("backup", "restore", "migrate"):
+                check_a_copy(folder, memory, name, n)
     with closing(sqlite3.connect(f"{folder}/store/keys/keys.db")) as keys:
         keys.execute("ATTACH ? AS data", [f"{folder}/store/data.db"])
         left = "SELECT id FROM purges UNION SELECT id FROM blobs WHERE subject NOT IN (SELECT id FROM subjects)"
@@ -82,7 +136,7 @@ def kill_once(seed):
         os.close(writing)
         with os.fdopen(reading) as pipe:
             first = [pipe.readline() for _ in range(4)]  # one whole round, so that all of it is warm
-            time.sleep(random.Random(seed).uniform(0, 0.15))
+            time.sleep(random.Random(seed).uniform(0, 0.2))
             os.kill(child, signal.SIGKILL)
             assert os.waitpid(child, 0)[1] == signal.SIGKILL, "the work ended before the kill"
             return check(folder, [line.split() for line in [*first, *pipe]])
@@ -90,6 +144,6 @@ def kill_once(seed):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, open_store(scratch, 0) as warm:  # so that each fork starts warm
-        warm.user("warm").record([TURN.format(0)])
+        warm.user("warm").record([TURN])
     landed = Counter(map(kill_once, range(int(sys.argv[1]) if len(sys.argv) > 1 else 200)))
     print(f"{landed.total()} kills, no fault. They landed in: {dict(landed)}")

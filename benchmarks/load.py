@@ -1,7 +1,7 @@
 """Turns, recalls and erasures from many processes, with checks: python benchmarks/load.py [options]
 
-Models are left out: the redactor has its patterns, and recall goes by keyword. Each process has its own users, so it
-knows exactly what each should hold.
+Models are left out: the redactor has its patterns, recall goes by keyword, and the messages are replies, which the
+reader passes over. Each process has its own users, so it knows exactly what each should hold.
 """
 
 import argparse
@@ -37,7 +37,7 @@ class Ours:
         self.memory = Memory(**place, **options, throttle=Throttle(idle=None))
 
     def write(self, user, text):
-        self.memory.user(user).record([text], thread="t")
+        self.memory.user(user).record([("assistant", text)], thread="t")
 
     def recall(self, user):
         return [hit.text for hit in self.memory.user(user).recall("parcel", layers=["journal"])]

@@ -48,7 +48,7 @@ def variables():
 
 
 def tools():
-    return make_tools(Mock(), Mock(), Mock(), documents=True)
+    return make_tools(Mock(), Mock(), Mock(), Mock(), documents=True)
 
 
 def exports():

@@ -96,10 +96,25 @@ PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] 
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_code_in_the_manual_runs(page, tmp_path, monkeypatch):
+def test_the_code_in_the_manual_runs_and_prints_what_it_shows(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     names = {"llm": Scripted(), "__name__": "manual"}
-    blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    for block in blocks:
+    blocks = re.findall(r"```python\n(.*?)```(?:\n\n```text\n(.*?)```)?", page.read_text(), re.DOTALL)
+    for block, shown in blocks:
         exec(compile(block, page.name, "exec"), names)
+        assert capsys.readouterr().out == shown
     assert blocks
+
+
+def test_the_manuals_links_lead_somewhere():
+    def anchors(page):
+        headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+    broken = [
+        (page.name, path, anchor)
+        for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text())
+        if not (target := page.parent / (path or page.name)).exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert not broken

@@ -116,5 +116,5 @@ def test_the_turn_does_not_wait_and_a_deletion_meanwhile_holds(open_memory, mean
 )
 def test_what_cannot_be_read_is_refused_by_name(alice, data, named):
     with pytest.raises(InputError, match=named):
-        alice.add_document(data, name="notes")
+        alice.add_document(data, title="notes")
     assert not alice.documents()

@@ -8,7 +8,7 @@ from support import config, exported, facts, on_disk, user_says
 def tagged(alice, agent):
     alice.record(["I am allergic to peanuts. The kiln cracked."], tags=["pottery", "urgent"])
     alice.remember("I fire the kiln to cone six", tags=["pottery"])
-    alice.add_document("The kiln needs a new element.", name="manual", tags=["pottery"])
+    alice.add_document("The kiln needs a new element.", title="manual", tags=["pottery"])
     run = config()
     run["configurable"]["memory_tags"] = ["pottery"]
     agent.graph.invoke(user_says("Is the kiln's glaze shelf warped?"), run)

@@ -5,8 +5,8 @@ from support import ROOT, in_new_process, journal
 
 
 def test_kills_at_seeded_moments():
-    done = subprocess.run([sys.executable, ROOT / "benchmarks/crashes.py", "15"], capture_output=True, text=True)
-    assert "15 kills, no fault" in done.stdout, done.stderr
+    done = subprocess.run([sys.executable, ROOT / "benchmarks/crashes.py", "16"], capture_output=True, text=True)
+    assert "16 kills, no fault" in done.stdout, done.stderr
     assert any(step in done.stdout for step in ["consolidate", "sweep", "erase", "rotate"])
 
 
