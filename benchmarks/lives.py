@@ -1,6 +1,6 @@
-"""Whole conversations, single statements and requests, at the defaults: python benchmarks/lives.py DATA [SAMPLE]
+"""Whole conversations, single statements and requests, at the defaults: python benchmarks/lives.py DATA [PART …]
 
-DATA has `score_lives.py`, whose docstring defines the figures, and `memory/`. SAMPLE is a share of each set.
+DATA has `score_lives.py`, whose docstring defines the figures, and `memory/`. The parts are in `PARTS`.
 """
 
 import json
@@ -24,9 +24,8 @@ class Clock:
         return self.now
 
 
-def rows_of(path, share):
-    rows = [json.loads(line) for line in path.read_text().split("\n") if line]
-    return rows[:: round(1 / share)]
+def rows_of(path):
+    return [json.loads(line) for line in path.read_text().split("\n") if line]
 
 
 def live(memory, clock, name, turns, questions, days):
@@ -48,12 +47,8 @@ def live(memory, clock, name, turns, questions, days):
     return found
 
 
-def lives(data, share, **options):
-    scorer, people, clock = (
-        runpy.run_path(str(data / "score_lives.py")),
-        rows_of(data / "memory/lives.jsonl", share),
-        Clock(),
-    )
+def lives(data, path, **options):
+    scorer, people, clock = runpy.run_path(str(data / "score_lives.py")), rows_of(path), Clock()
     with scratch_memory(clock=clock, retention=Retention(sweep_every=None), **options) as memory:
         found = [
             live(memory, clock, each["id"], scorer["turns_of"](each), [q["ask"] for q in each["questions"]], (61, 170))
@@ -63,9 +58,9 @@ def lives(data, share, **options):
         print(f"day {day}", options or "", json.dumps(scorer["score"](people, predictions)), flush=True)
 
 
-def outlasting(data, name, share):
+def outlasting(data, name):
     """Each is told by one user, who is asked 120 days later."""
-    rows, clock, marks = rows_of(data / f"memory/{name}.jsonl", share), Clock(), defaultdict(list)
+    rows, clock, marks = rows_of(data / f"memory/{name}.jsonl"), Clock(), defaultdict(list)
     with scratch_memory(clock=clock, retention=Retention(sweep_every=None), embedder=False) as memory:
         for number, row in enumerate(rows):
             memory.user(number).record([row["text"]])
@@ -80,9 +75,14 @@ def outlasting(data, name, share):
     print(name, json.dumps({group: round(mean(each), 3) for group, each in marks.items()}), flush=True)
 
 
+PARTS = {
+    "statements": lambda data: outlasting(data, "statements"),
+    "requests": lambda data: outlasting(data, "requests"),
+    "lives": lambda data: lives(data, data / "memory/lives.jsonl"),
+    "contacts": lambda data: lives(data, data / "memory/lives.jsonl", keep_contacts=True),
+    "unseen": lambda data: lives(data, Path(__file__).with_name("data") / "lives_unseen.jsonl"),
+}
+
 if __name__ == "__main__":
-    folder, sample = Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else 1
-    outlasting(folder, "statements", sample)
-    outlasting(folder, "requests", sample)
-    lives(folder, sample)
-    lives(folder, sample, keep_contacts=True)
+    for part in sys.argv[2:] or PARTS:
+        PARTS[part](Path(sys.argv[1]))

@@ -1,6 +1,6 @@
 """Recall, precision and time of the redactor beside Presidio and PIIMiddleware, in one run.
 
-    python benchmarks/redaction_quality.py DATA [--no-peer] [--misses SET]
+    python benchmarks/redaction_quality.py DATA [--no-peer] [--misses SET] [--sets SET …]
 
 DATA holds `score_pii.py` and `pii/*.jsonl`. Presidio needs spaCy's `en_core_web_lg` and `zh_core_web_sm`.
 """
@@ -35,7 +35,7 @@ def marked(line):
 
 def load(data):
     sets = {p.stem: [json.loads(x) for x in p.read_text().split("\n") if x] for p in sorted(data.glob("pii/*.jsonl"))}
-    for path in sorted(Path(__file__).with_name("data").glob("zh_chat_*.txt")):
+    for path in sorted(Path(__file__).with_name("data").glob("*chat_*.txt")):
         rows = [marked(line) for line in path.read_text().splitlines()]
         sets[path.stem] = [row for row in rows if row["spans"] or row["either"]]
         sets[f"{path.stem} harmless"] = [row for row in rows if not row["spans"] and not row["either"]]
@@ -89,8 +89,10 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--misses", metavar="SET", help="list the default redactor's mistakes on one set")
+    parser.add_argument("--sets", nargs="+", help="only these")
     arguments = parser.parse_args()
     score, sets = runpy.run_path(str(arguments.data / "score_pii.py"))["score"], load(arguments.data)
+    sets = {name: rows for name, rows in sets.items() if name.split()[0] in (arguments.sets or [name.split()[0]])}
     if arguments.misses:
         rows, find = sets[arguments.misses], ours()
         return show_misses(rows, [find(row["text"], None) for row in rows], score)

@@ -15,6 +15,7 @@ from scripted_model import scripted
 
 said = {"sender": "human", "text": "I am allergic to peanuts.", "created_at": datetime.now(UTC).isoformat()}
 Path("conversations.json").write_text(json.dumps([{"uuid": "1", "chat_messages": [said]}]))  # as Claude exports it
+Memory("agent-memory").close()  # the command needs a store that exists
 memveil = Path(sys.executable).with_name("memveil")
 subprocess.run([memveil, "import", "alice", "conversations.json", "--store", "agent-memory"], check=True)
 

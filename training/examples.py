@@ -15,15 +15,9 @@ from memveil._understanding.protocols import KINDS, TAGS
 
 DATA = Path(__file__).parent / "data"
 HELD_OUT = "g"  # the writer whose work is kept out of training, to choose thresholds on
-PLAIN = (
-    "n-",
-    "o-",
-    "p-",
-    "q-",
-    "r-",
-    "s-",
-)  # the writers of short, plain near misses, which the second round dwells on
-WITH_EVERY_TAG = ("t-", "u-", "v-", "w-")  # the others use only the first four. The last round dwells on these.
+# The writers of short, plain near misses, which the second round dwells on.
+PLAIN = ("n-", "o-", "p-", "q-", "r-", "s-")
+WITH_EVERY_TAG = ("t-", "u-", "v-", "w-", "x-")  # the others use only the first four. The last rounds dwell on these.
 
 # The share of a person's unlinked pairs that is used, when they have a topic in common and when not.
 _ON_ONE_TOPIC, _ON_TWO = 0.5, 0.05

@@ -50,7 +50,8 @@ def examples(shared: Path, chance: random.Random, round_: int) -> list[Example]:
     messages += [(Message(text, (), (), []), is_kept) for text, is_kept in public]
     if round_:
         plain = [m for path in files("messages") if path.name.startswith(PLAIN) for each in people(path) for m in each]
-        dwelt_on = plain if round_ == 1 else [*plain[::2], *3 * [each for each in written if each.has_every_tag]]
+        tagged = [each for each in written if each.has_every_tag]
+        dwelt_on = plain if round_ == 1 else [*plain[round_ % 2 :: 2], *tagged * (5 - round_)]
         messages = chance.sample(messages, len(messages) // 4) + [(each, False) for each in dwelt_on]
     messages += [(each, False) for each in _scraps(written, [text for text, _ in public], chance)]
     found = []
@@ -181,4 +182,4 @@ def head() -> nn.Module:
 
 
 if __name__ == "__main__":
-    train(WEIGHTS / "reader.safetensors", head, examples, loss, rounds=[(3, 2e-3), (2, 7e-4), (1, 9e-4)])
+    train(WEIGHTS / "reader.safetensors", head, examples, loss, rounds=[(3, 2e-3), (2, 7e-4), (1, 9e-4), (1, 4e-4)])

@@ -61,4 +61,4 @@ def head() -> nn.Module:
 
 
 if __name__ == "__main__":
-    train(WEIGHTS, head, examples, loss, rounds=[(3, 2e-3), (2, 6e-4)], layers=LAYERS)
+    train(WEIGHTS, head, examples, loss, rounds=[(3, 2e-3), (2, 6e-4), (1, 2.5e-4)], layers=LAYERS)

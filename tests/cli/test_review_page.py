@@ -234,7 +234,9 @@ def test_documents_teams_counts_corrections_and_a_phones_width(memory, alice, fo
         )
         with page.expect_navigation():
             allergy.get_by_role("button", name="Save").click()
-        expect(page.get_by_role("alert")).to_have_text("A fact is a text of 1 to 1000 characters.")
+        expect(page.get_by_role("alert")).to_have_text(
+            "A fact must have 1 to 1,000 characters. Split a longer text into several facts."
+        )
         look_up(page, address)
         allergy.get_by_text("History and sources").click()
         allergy.get_by_label("New wording").fill("我对腰果过敏")

@@ -26,7 +26,10 @@ def delegating(to="general-purpose", address="[EMAIL_1]"):
 @pytest.mark.parametrize("is_async", [False, True])
 @pytest.mark.parametrize("veil", [True, False])
 def test_the_task_tool_hands_a_model_placeholders(memory, alice, veil, is_async):
-    model = Scripted(replies=[delegating(), "Wrote to [EMAIL_1].", "Sent to [EMAIL_1]."], prompts=[])
+    model = Scripted(
+        replies=[delegating(address="[EMAIL_1]" if veil else MAIL), "Wrote to [EMAIL_1].", "Sent to [EMAIL_1]."],
+        prompts=[],
+    )
     agent = create_deep_agent(model, middleware=[memory.middleware(veil=veil)], checkpointer=memory.checkpointer())
 
     with warnings.catch_warnings():
@@ -64,9 +67,10 @@ def test_a_veiled_subagents_tool_gets_the_value_and_its_model_does_not(memory):
 
 @pytest.mark.parametrize("veil", [True, False])
 def test_its_summaries_are_made_under_the_veil(memory, alice, folder, veil):
-    model = Scripted(replies=[], prompts=[], profile={"max_input_tokens": 9000})
+    model = Scripted(replies=[], prompts=[], profile={"max_input_tokens": 6000})
     agent = create_deep_agent(model, middleware=[memory.middleware(veil=veil)], checkpointer=memory.checkpointer())
-    turns = [f"I am allergic to peanuts. Write to {MAIL}.", *(f"Part {n}: " + "and so on " * 700 for n in range(5))]
+    turns = [f"I am allergic to peanuts. Write to {MAIL}.", "Go on.", "Go on.", "Go on."]
+    model.replies = [" " * 8000 + "Done."] * 9
 
     for text in turns:
         agent.invoke(user_says(text), config(thread="t1"))

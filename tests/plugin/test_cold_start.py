@@ -80,9 +80,9 @@ def test_a_segment_no_longer_opens_once_any_of_its_entries_is_forgotten(warm, re
     before = store.data.indexes(subject.id, "terms 1")
     assert usable() == [0, 1]
     warm.forget(zebra.id)
-    assert {number for number, _ in segments(place)} == {1}
+    (spared,) = {number for number, _ in segments(place)}
     store.data.put_indexes(subject.id, "terms 1", before)  # as from an old copy of the data store
-    assert usable() == [1]
+    assert usable() == [spared]
     assert "zebra 0" not in [hit.text for hit in other.recall("zebra 0")]
     warm.erase()
     assert segments(place) == []

@@ -110,12 +110,12 @@ def test_a_broad_question_gets_a_summary_and_a_narrow_one_a_passage(alice):
 @pytest.mark.parametrize("tree", [False, True])
 def test_the_journal_has_a_tree_only_when_asked(open_memory, tree):
     alice = open_memory(tree=tree).user("alice")
-    entries = alice.record([text.format(n) for text in TOPICS.values() for n in range(6)])
+    alice.record([text.format(n) for text in TOPICS.values() for n in range(6)])
     alice.consolidate()
     assert any(summary.of.startswith("cluster") for summary in alice.summaries()) == tree
     alice.forget(mentioning="mainsail")
     assert "mainsail" not in exported(alice)
-    assert len(alice.entries()) == len(entries) - 6
+    assert sum("loaf" in each or "expense" in each for each in journal(alice)) == 12
 
 
 @pytest.mark.both_databases

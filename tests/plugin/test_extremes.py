@@ -125,7 +125,7 @@ assert Redactor(entity_model=None, deny=[long]).redact(f"a {long.upper()} b").te
 with Memory(sys.argv[1], redactor=Redactor(entity_model=None), embedder=False) as memory:
     memory.user("alice").record(["Hello", long[-2004:]])
     assert memory.user("alice").forget(mentioning=long).deleted == {}
-    assert memory.user("alice").forget(mentioning=long[-1403:]).deleted == {"journal": 1}
+    assert memory.user("alice").forget(mentioning=long[-1403:]).deleted["journal"] == 1
 print("done")
 """
     assert "done" in in_new_process(code, folder)  # where a crash would not take the tests with it

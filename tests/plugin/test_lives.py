@@ -28,7 +28,6 @@ def test_what_a_question_needs_is_in_the_block_after_the_journal_has_expired(mem
             right.append(words[question.needs[-1]] in block)
             misled += [old in block and new not in block for old, new in changes]
             letters.append(len(block))
-    print(mean(right), mean(misled), mean(letters), len(right))
-    assert mean(right) >= 0.6
+    assert mean(right) >= 0.8
     assert mean(misled) <= 0.1
     assert mean(letters) <= 1800

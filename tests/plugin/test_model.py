@@ -11,6 +11,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_ollama import ChatOllama
 
 from memveil import InputError, Ollama, Throttle
+from memveil._understanding.learned import spans
 from ollama_server import free_port
 from support import Scripted, calling, exported, facts, journal
 
@@ -23,6 +24,12 @@ def answering(*operations):
     return Scripted(replies=[calling("operations", operations=list(operations))])
 
 
+@pytest.fixture
+def _only_the_model_finds_facts(monkeypatch):
+    monkeypatch.setattr(spans, "SURE_OF_A_FACT", 2)
+
+
+@pytest.mark.usefixtures("_only_the_model_finds_facts")
 def test_add_update_confirm_and_retire(open_memory):
     model = Scripted(replies=[])
     alice = open_memory(model=model).user("alice")
@@ -39,6 +46,7 @@ def test_add_update_confirm_and_retire(open_memory):
         assert facts(alice) == expected
 
 
+@pytest.mark.usefixtures("_only_the_model_finds_facts")
 def test_a_model_without_structured_output_is_read_as_json(open_memory):
     reply = json.dumps({"operations": [operation("add", "Rooibos for me", "I drink rooibos")]})
     alice = open_memory(model=FakeListChatModel(responses=[f"<think>{{hm}}</think>```json\n{reply}\n```"])).user(
@@ -208,6 +216,7 @@ def test_a_model_cannot_retire_a_fact_with_an_unrelated_quote(open_memory):
     assert facts(alice) == ["I like jazz"]
 
 
+@pytest.mark.usefixtures("_only_the_model_finds_facts")
 def test_a_retirement_that_waited_for_leave_ends_its_fact_once_confirmed(open_memory):
     model = Scripted(replies=[])
     alice = open_memory(model=model, sensitive="ask").user("alice")
@@ -238,6 +247,7 @@ def test_a_model_that_refuses_structured_output_when_called_is_asked_plainly_fro
 @pytest.mark.parametrize(
     "ending", [{"finish_reason": "length"}, {"stop_reason": "max_tokens"}, {"finish_reason": "stop"}]
 )
+@pytest.mark.usefixtures("_only_the_model_finds_facts")
 def test_a_reply_that_was_cut_at_its_limit_is_not_taken(open_memory, ending):
     reply = calling("operations", operations=[operation("add", "Rooibos for me", "I drink rooibos")])
     alice = open_memory(model=Scripted(replies=[reply.model_copy(update={"response_metadata": ending})])).user("alice")

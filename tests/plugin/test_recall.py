@@ -17,7 +17,7 @@ def test_keywords_find_entries_in_both_languages(alice):
     boiler, error, cat, _ = alice.record(
         ["The boilers were serviced.", "It gave HTTP-403.", "昨天带猫去打疫苗了", "Hello"]
     )
-    assert alice.recall("who services my boiler")[0].id == boiler.id
+    assert alice.recall("who services my boiler", layers=["journal"])[0].id == boiler.id
     assert alice.recall("http-403")[0].id == error.id
     assert alice.recall("猫什么时候打的疫苗")[0].id == cat.id
 
@@ -115,7 +115,7 @@ def test_an_exact_token_beats_many_near_ones(alice):
 
 def test_filters_act_inside_the_search(alice, clock):
     (old,) = alice.record(["Some pottery news."], thread="old", at=clock() - timedelta(days=20))
-    alice.record([f"The kiln and the pottery kiln, part {n}." for n in range(250)], thread="new")
+    alice.record([("assistant", "The kiln and the pottery kiln.")] * 250, thread="new")
     assert [hit.id for hit in alice.recall("pottery kiln", limit=1, thread="old")] == [old.id]
     span = (clock() - timedelta(days=30), clock() - timedelta(days=1))
     assert [hit.id for hit in alice.recall("pottery kiln", between=span)] == [old.id]

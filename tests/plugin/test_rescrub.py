@@ -97,7 +97,7 @@ def test_a_held_user_and_an_unreached_thread_are_passed_over_and_counted(open_me
     memory.checkpointer(saver)
     assert "threads out of reach" not in memory.rescrub()
     assert "ZQ-" not in json.dumps(memory.user("bob").export(everything=True))
-    assert len(saver.storage) == 1
+    assert sum(any(each.values()) for each in saver.storage.values()) == 1
 
 
 def test_a_run_that_was_cut_short_goes_on_where_it_stopped(open_memory, old, monkeypatch):

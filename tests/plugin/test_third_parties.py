@@ -111,7 +111,7 @@ def test_bad_requests_are_refused(memory):
     for arguments in [
         {"mentioning": " "},
         {"mentioning": NAME, "reference": f"for {NAME}"},
-        {"mentioning": NAME, "also": "1"},
+        {"mentioning": NAME, "also": [1]},
     ]:
         with pytest.raises(InputError):
             memory.forget(**arguments)

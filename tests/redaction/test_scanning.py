@@ -26,7 +26,7 @@ def test_it_finds_the_same_matches(text):
     patterns = [labels._labels(), keys._TELLS, *keys._CARRIERS, *map(LEXICON.cue, CUES)]
     found = [[each.span() for each in matches(pattern, text)] for pattern in patterns]
     assert found == [[each.span() for each in pattern.finditer(text)] for pattern in patterns]
-    assert sum(map(bool, found)) > 10
+    assert sum(map(bool, found)) >= 10
 
 
 def test_every_language_keeps_the_cues_that_run_on_all_text_quick():

@@ -40,6 +40,7 @@ class Histories(RuleBasedStateMachine):
             "clock": self.clock,
             "throttle": Throttle(idle=None),
             "retention": retention,
+            "notes": False,
             "ledger": f"{self.folder.name}/ledger",
         }
         # One writes and the other reads, as two processes would.
@@ -56,7 +57,7 @@ class Histories(RuleBasedStateMachine):
     @rule(user=USERS, topic=st.sampled_from(["jazz", "tea", None]))
     def record(self, user, topic):
         self.said += 1
-        text = f"I love {topic}. Note {self.said}" if topic else f"Note {self.said}"
+        text = f"I love {topic}. What is 2 + {self.said}?" if topic else f"What is 2 + {self.said}?"
         (entry,) = self.writer.user(user).record([text])
         self.rows.append(Row(user, "journal", entry.id, text, self.clock()))
         if topic:

@@ -26,8 +26,8 @@ def test_all_that_mentions_a_person(memory, alice):
 
 
 def test_a_span_of_time_and_a_layer(alice, clock):
-    for day in range(3):
-        alice.record([f"Day {day}. Always write to n{day}@example.com about n{day}."], at=clock() - timedelta(day))
+    for day, what in enumerate(["invoices", "photos", "complaints"]):
+        alice.record([f"Day {day}. Always send {what} to n{day}@example.com."], at=clock() - timedelta(day))
     assert alice.forget(between=(clock() - timedelta(1), clock())).deleted["journal"] == 1
     assert [text[:5] for text in journal(alice)] == ["Day 2", "Day 0"]
     assert alice.forget(layer="vault").deleted == {"vault": 2}
@@ -177,7 +177,7 @@ def test_an_apps_store_that_fails_leaves_the_receipt_incomplete_and_is_retried(o
 
 
 def test_the_audit_log_has_each_event_and_no_way_back_to_an_erased_user(memory, alice, clock):
-    first, _ = alice.record(["I love marmalade", "two"])
+    first, _ = alice.record(["I love marmalade", "What time is it?"])
     alice.export()
     alice.forget(first.id)
     clock.advance(days=100)

@@ -10,7 +10,8 @@ pytestmark = pytest.mark.both_databases
 FOREVER = Retention(journal=Policy(None), fact=Policy(None), vault=Policy(None))
 
 
-def test_an_expired_entry_is_hidden_at_once_and_purged_after_the_grace(open_memory, memory, alice, clock):
+def test_an_expired_entry_is_hidden_at_once_and_purged_after_the_grace(open_memory, clock):
+    alice = (memory := open_memory(notes=False)).user("alice")
     alice.record(["The kiln cracked, said a@example.com"])
     clock.advance(days=89)
     assert alice.recall("kiln")
@@ -34,7 +35,7 @@ def test_a_fact_outlives_its_entry_and_ages_from_its_last_statement(memory, alic
 
 
 def test_a_vault_value_ages_from_its_last_mention(open_memory, clock):
-    memory = open_memory(redactor=Redactor(actions={"EMAIL": "vault"}))
+    memory = open_memory(redactor=Redactor(actions={"EMAIL": "vault"}), notes=False)
     alice = memory.user("alice")
     alice.record(["The plumber is a@example.com, the roofer b@example.com"])
     clock.advance(days=20)
@@ -47,7 +48,7 @@ def test_a_vault_value_ages_from_its_last_mention(open_memory, clock):
 def test_a_requested_value_goes_with_its_fact(memory, alice, clock):
     alice.record(["Call me Sam"])
     clock.advance(days=365)
-    assert not any(alice.export().values())
+    assert [name for name, held in alice.export().items() if held] == ["left_out"]
     clock.advance(days=7)
     assert memory.sweep() == {"journal": 1, "fact": 1, "vault": 1, "placeholder": 1}
 

@@ -102,11 +102,11 @@ def planted(open_memory, place):
     """200 canaries over every layer, among another user's records. Returns the memory and a way to search."""
     memory = open_memory(key=MASTER, redactor=REDACTOR)
     for n in range(0, 200, 10):
-        said = [f"I love zircon canary{i}" for i in range(n, n + 5)] + [
-            f"zircon canary{i}@example.com" for i in range(n + 5, n + 10)
-        ]
-        memory.user("alice").record(said, thread="t")
-        memory.user("bob").record([f"bystander {n}"])
+        # Most are replies, which no model has to read.
+        replies = [("assistant", f"zircon canary{i}{'@example.com' * (i % 2)}") for i in range(n + 1, n + 10)]
+        said = f"I love zircon canary{n}" if n % 40 else f"Which oil suits my old zircon canary{n}? It stalls in rain."
+        memory.user("alice").record([*replies, said], thread="t")
+        memory.user("bob").record([("assistant", f"bystander {n}")])
     return memory, Finder(place).text
 
 
@@ -196,7 +196,7 @@ def test_thousands_of_keys_come_and_go_and_none_is_left_or_copied(open_memory, p
     memory, chance, seen = open_memory(key=MASTER, redactor=REDACTOR, embedder=False), random.Random(0), set()
     for _ in range(4):
         for user in range(12):
-            memory.user(user).record([f"line {n}" for n in range(100)], thread=chance.randrange(3))
+            memory.user(user).record([("assistant", f"line {n}") for n in range(100)], thread=chance.randrange(3))
         seen.update(row[-1] for row in slotted(place))
         for user in map(memory.user, chance.sample(range(12), 8)):
             subject = user._subject()

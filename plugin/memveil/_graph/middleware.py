@@ -1,6 +1,7 @@
 """The nodes, the prompt and the guard, as middleware for `create_agent`."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any, NotRequired, cast
@@ -39,6 +40,11 @@ class MemoryMiddleware(AgentMiddleware[_State, Any, Any]):
             from memveil._graph.other_model_calls import VEILS
 
             VEILS[veil.name] = veil
+
+    @property
+    def name(self) -> str:
+        """deepagents has a middleware of our usual name, and would drop it for ours. Nodes are named after this."""
+        return "MemveilMiddleware" if "deepagents" in sys.modules else super().name
 
     def before_agent(self, state: _State, runtime: Any) -> dict[str, Any]:
         update = self._nodes.inject(state)

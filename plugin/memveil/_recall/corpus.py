@@ -61,6 +61,7 @@ class Corpus:
         self.records: list[Record | None] = [None]
         self.row_of: dict[str, int] = {}
         self.without_vector: dict[str, None] = {}  # ids, oldest first
+        self.tells_of_a_change: dict[str, bool] = {}  # by entry, for those that a turn has had read
         self.embedding = threading.Lock()  # held by whoever makes the missing vectors
         self._columns: dict[str, Column] = {name: np.zeros(8, kind) for name, kind in _COLUMNS.items()}
         self._vectors: Column | None = None

@@ -15,13 +15,13 @@ from memveil._settings import Settings
 from memveil._text.words import is_light
 from memveil_retention._interface.records import Record, RecordCache
 
-_MOST_SHOWN = 10
+_MOST_SHOWN = 12
 _CANDIDATES = 40
 # A logistic fit to the questions of the held-out writer in `training/data/`, in units of the margin in meaning.
 _FOR_THE_TOPIC, _FOR_A_WORD, _FOR_SAFETY, _FOR_A_CHANGE = 0.67, 0.08, 0.05, 0.1
-_AGAINST_NO_TOPIC = 0.3  # of a turn that is about no part of the user's life
-_WITHOUT_A_VECTOR = -0.2
-_ENOUGH = -0.05
+_AGAINST_NO_TOPIC = 0.45  # of a turn that is about no part of the user's life
+_WITHOUT_A_VECTOR = -0.35
+_ENOUGH = -0.2
 
 
 def best_notes(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import islice, repeat
 
 from memveil._recall.corpus import LAYERS, Corpus
 from memveil._recall.notes import best_notes
@@ -35,7 +35,7 @@ _FOR_A_WORD = 0.2
 _SHARE_OF_WORDS = 0.45
 # Weak matches share a few lines, so that the block has what may matter and not all that is alike.
 _STRONG = 0.35
-_ROOM_FOR_WEAK_MATCHES = 370  # tokens
+_ROOM_FOR_WEAK_MATCHES = 540  # tokens
 _AGAINST_AN_ENTRY = 0.15  # most entries are errands, and what lasts of the others is in the notes
 _NOTED = 0.4  # of an entry's text, in notes that are shown
 _FEW_WORDS = 4
@@ -76,6 +76,7 @@ def _matches(
     )
     conversations, corpus, above = cache.index(Conversations), cache.index(Corpus), math.inf
     hits: dict[str, tuple[float, Record]] = {}  # by text: what was said twice comes once
+    follow_ups = repeat(True, _FOLLOWED_UP)
     for match in islice(reranked(matches, cache, query, settings.reranker), _CANDIDATES):
         if len(hits) >= MOST_HITS:
             break
@@ -84,7 +85,8 @@ def _matches(
         if _is_a_tools(match.record) and sum(_is_a_tools(each) for _, each in hits.values()) >= _MOST_OF_TOOLS:
             continue
         above = min(above, found)
-        revisions = _revisions(match.record, cache, settings) if len(hits) < _FOLLOWED_UP else []
+        is_followed_up = len(hits) < _FOLLOWED_UP and _is_the_users(match.record) and next(follow_ups, False)
+        revisions = _revisions(match.record, cache, settings) if is_followed_up else []
         for record in [*revisions, *_exchange(match.record, conversations)]:
             text = record.content.text.text
             noted = (id_ for id_ in cache.index(NoteIndex).made_from.get(record.id, ()) if id_ in shown)
@@ -116,16 +118,24 @@ def _exchange(record: Record, conversations: Conversations) -> Iterator[Record]:
 
 def _revisions(record: Record, cache: RecordCache, settings: Settings) -> list[Record]:
     """The user's later word that this has changed, which may share nothing with the query."""
-    if record.header.layer != "journal" or record.content.kind != "user":
-        return []
     corpus, text = cache.index(Corpus), record.content.text.slice(0, 300)
     query = replace(by_keyword(text), vector=corpus.vector_of(record))
     later = search(cache, query, settings.scope, layers=["journal"], between=(record.header.at, _END_OF_TIME))
     said = (m for m in islice(later, 12) if m.record.content.kind == "user" and m.record.order > record.order)
     near = islice((m.record for m in said if _above_the_margin(m, query, corpus, settings) >= 0), _READ_FOR_A_CHANGE)
     with suppress(DetectorError):
-        return [*islice((r for r in near if settings.reader.gist(r.content.text.text[:300]).tells_of_a_change), 1)]
+        return [*islice((each for each in near if _tells_of_a_change(each, corpus, settings)), 1)]
     return []
+
+
+def _tells_of_a_change(entry: Record, corpus: Corpus, settings: Settings) -> bool:
+    if entry.id not in corpus.tells_of_a_change:
+        corpus.tells_of_a_change[entry.id] = settings.reader.gist(entry.content.text.text[:300]).tells_of_a_change
+    return corpus.tells_of_a_change[entry.id]
+
+
+def _is_the_users(record: Record) -> bool:
+    return record.header.layer == "journal" and record.content.kind == "user"
 
 
 def _above_the_margin(match: Match, query: Query, corpus: Corpus, settings: Settings) -> float:

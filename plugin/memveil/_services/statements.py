@@ -48,7 +48,7 @@ def write_fact(
     With `apart` it joins no fact that is there. `also` adds to the same transaction.
     """
     if not isinstance(text, str) or not text.strip() or len(text) > LONGEST_FACT:
-        raise InputError(f"A fact is a text of 1 to {LONGEST_FACT} characters. Use record() for longer ones.")
+        raise InputError(f"A fact must have 1 to {LONGEST_FACT:,} characters. Split a longer text into several facts.")
     redaction = settings.redactor.redact_turn([RawText(text.strip())], [store.placeholders_of(subject)])
     with store.read(subject) as cache:
         known, origin = Known.of(cache, redaction), Origin(store.now(), scope=settings.scope, tags=tags)
