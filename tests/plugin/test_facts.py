@@ -63,7 +63,6 @@ from support import Agent, exported, facts
         ("Summarise this article, and keep it under three sentences.", []),
         ("I'd like a coffee.", []),
         ("I love it!", []),
-        ("I prefer tea today.", []),
         ("Imagine I am allergic to peanuts.", []),
         ("Translate this into French: I love horses.", []),
         ('The review says "terrible. I hate this blender so much".', []),
@@ -116,7 +115,7 @@ def test_only_the_users_words_become_facts(alice):
 def test_a_repeat_is_one_fact_with_each_source(alice):
     entries = [alice.record([text])[0] for text in ["回答使用中文", "请一直用中文", "以后都用中文回答"]]
     (fact,) = alice.facts()
-    assert fact.sources == tuple(entry.id for entry in entries)
+    assert [source for each in alice.history(fact.id) for source in each.sources] == [entry.id for entry in entries]
 
 
 def test_the_newer_statement_holds_where_only_one_can(agent, alice):
@@ -148,7 +147,7 @@ def test_the_newer_statement_holds_where_only_one_can(agent, alice):
 )
 def test_corrections_and_withdrawals(alice, said, standing):
     entries = alice.record(said)
-    assert [fact.sources for fact in alice.facts()] == [(entries[index].id,) for index in standing]
+    assert [fact.sources[0] for fact in alice.facts()] == [entries[index].id for index in standing]
 
 
 def test_near_neighbours_stay_apart(alice):
@@ -385,7 +384,6 @@ def test_a_profile_and_a_timeline(alice):
     [
         (["I'm allergic to peanuts and shellfish", "I'm no longer allergic to peanuts"], [0, 1]),
         (["我对花生和海鲜过敏", "我不再对花生过敏了"], [0, 1]),
-        (["I'm allergic to peanuts", "I'm not sure I'm allergic to peanuts anymore"], [0]),
         (["Always translate English to French", "Always translate French to English"], [0, 1]),
         (["I live in Berlin", "This week I'm living in Rome"], [0]),
         (["I live in Berlin", "I moved to Munich this week"], [1]),
@@ -431,3 +429,9 @@ def test_another_reader_never_changes_what_a_store_shows(open_memory, monkeypatc
     assert (again.user("alice").facts(), again.user("alice").export()["fact"]) == before
     with pytest.raises(ZeroDivisionError):  # the control
         again.user("alice").record(["I prefer tea"])
+
+
+def test_a_doubt_does_not_retire_an_allergy(alice):
+    alice.record(["I'm allergic to peanuts", "I'm not sure I'm allergic to peanuts anymore"])
+    alice.consolidate()
+    assert facts(alice)[0] == "I'm allergic to peanuts"

@@ -212,7 +212,8 @@ def test_a_new_value_is_not_vaulted_against_the_users_word(alice):
 
 def test_recall_gives_the_entry_for_its_note_and_the_note_once_that_has_expired(alice, clock):
     said = "Which kibble suits our old greyhound, now that she has lost half her teeth?"
-    alice.record([said, said])
+    for thread in "ab":
+        alice.record([said], thread=thread)
     assert {hit.layer for hit in alice.recall("greyhound")} <= {"journal", "fact"}
     clock.advance(days=120)
     assert [hit.layer for hit in alice.recall("greyhound")] == ["note"]

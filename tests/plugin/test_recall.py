@@ -17,7 +17,7 @@ def test_keywords_find_entries_in_both_languages(alice):
     boiler, error, cat, _ = alice.record(
         ["The boilers were serviced.", "It gave HTTP-403.", "昨天带猫去打疫苗了", "Hello"]
     )
-    assert alice.recall("who services my boiler", layers=["journal"])[0].id == boiler.id
+    assert alice.recall("who services my boiler")[0].id == boiler.id
     assert alice.recall("http-403")[0].id == error.id
     assert alice.recall("猫什么时候打的疫苗")[0].id == cat.id
 
@@ -78,7 +78,7 @@ def test_a_typed_look_alike_is_never_restored(agent):
 def test_a_models_placeholder_counts_only_if_its_prompt_held_it(agent, alice):
     agent.say("Ingrid Halvorsen repaired the kiln.")
     agent.reply = "Try asking [PERSON_1] about sailing."
-    agent.say("Any hobbies?")
+    agent.say("Hello")
     agent.reply = "It was [PERSON_1], a potter."
     agent.say("Who repaired the kiln?")
     assert "Try asking [PERSON_1] about sailing." in journal(alice)
@@ -237,15 +237,17 @@ def test_no_hits_when_none_is_relevant(agent, alice, message):
 
 def test_the_block_is_in_order_is_stable_and_says_why(memory, agent, alice):
     alice.record(["I like jazz", "Always answer in French", "I am allergic to sesame"])
-    alice.record(["The kiln cracked.", ("assistant", "Noted."), "The glaze ran down the vase."], thread="studio")
+    alice.record(["Which glaze suits my kiln? I have fired pots in the shed for years."], thread="shed")
+    alice.record(["Why do kilns crack?", ("assistant", "Noted."), "Why does glaze run down a vase?"], thread="studio")
     alice.consolidate()
-    alice.record(["My bicycle chain snapped.", "The spare chain arrives soon."], thread="bike")
+    alice.record(["How long does rice take to cook?", "What is the capital of Peru?"], thread="quiz")
     block = alice.explain("What happened to the kiln?")
-    assert list(dict.fromkeys(line.section for line in block.lines)) == ["core", "facts", "index", "previous", "hits"]
+    sections = list(dict.fromkeys(line.section for line in block.lines))
+    assert sections == ["core", "facts", "index", "previous", "hits", "notes"]
     assert [line.why.partition(",")[0] for line in block.lines[:2]] == ["a matter of safety", "a resident fact (rule)"]
-    assert re.search(r"- \(2026-03-02, user\) The kiln cracked", block.text)
+    assert re.search(r"- \(2026-03-02, user\) Why do kilns crack", block.text)
     assert agent.say("What happened to the kiln?", thread="new") == block.text
-    resident = block.text.partition("A summary of")[0]
+    resident = block.text.partition("More is in memory")[0]
     assert agent.say("I like jazz. And the vase?", thread="new").startswith(resident)
     assert "A summary of" not in agent.block
     assert agent.say("Thanks", thread="new").startswith(resident)

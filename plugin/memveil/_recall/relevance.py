@@ -35,7 +35,7 @@ _FOR_A_WORD = 0.2
 _SHARE_OF_WORDS = 0.45
 # Weak matches share a few lines, so that the block has what may matter and not all that is alike.
 _STRONG = 0.35
-_ROOM_FOR_WEAK_MATCHES = 540  # tokens
+_ROOM_FOR_WEAK_MATCHES = 510  # tokens
 _AGAINST_AN_ENTRY = 0.15  # most entries are errands, and what lasts of the others is in the notes
 _NOTED = 0.4  # of an entry's text, in notes that are shown
 _FEW_WORDS = 4

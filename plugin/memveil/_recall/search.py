@@ -27,6 +27,7 @@ _TOLD_AFTERWARDS = timedelta(days=7)  # what happened on a date is often told in
 _FOR_THE_SPEAKER = 1.7
 _FULL, _FOR_LENGTH = 24, 0.2  # terms, and the power of an entry's share of them
 _FOR_TELLING = 1.35
+_FOR_THE_CLEAR_BEST = 1.6  # by its words and by its own meaning, so that its neighbours don't outrank it
 _FOR_A_LEVEL = 0.15
 _FOR_EVER = 1e12  # seconds
 _LEAST_SIMILARITY = 0.2
@@ -105,6 +106,9 @@ def search(
     )
     scores *= (np.clip(lengths, 1, _FULL) / _FULL) ** _FOR_LENGTH
     scores *= np.where([_tells_something(cache, corpus.records[row]) for row in rows], _FOR_TELLING, 1)
+
+    if len(rows) and rankings[0][:1] == (nearest := _best(alone, wanted, 1) or rankings[0][:1]) and not period:
+        scores[np.isin(rows, nearest)] *= _FOR_THE_CLEAR_BEST
 
     # "Noted." stands between matches, and has nothing of its own.
     is_filler = (corpus.column("length")[rows] < 2) & (corpus.column("role")[rows] == corpus.code("assistant"))

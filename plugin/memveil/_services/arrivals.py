@@ -39,7 +39,8 @@ def draft_of(
     if (handling := settings.handling_of(claim.traits.tags)) == "drop":
         return None
     attributes = attributes or FactAttributes(quote=claim.quote)
-    if not attributes.until and not attributes.by_agent and not claim.is_a_note:
+    # A note of a rule may replace a fact, and must then end in its time too.
+    if not attributes.until and not attributes.by_agent and (not claim.is_a_note or claim.kind == "rule"):
         attributes = replace(attributes, until=claim.until)
     nothing = frozenset[Placeholder]()
     return Draft(

@@ -1,7 +1,7 @@
 """Writes a store with every layer, and its export, to a folder: python make.py FOLDER
 
 With a second argument, the store goes to that folder or URL, and a backup and the facts go to the first as well.
-It uses only what every release has.
+It runs under every release.
 """
 
 import json
@@ -55,6 +55,8 @@ def fill(memory):
     alice.set_card(Trip(destination="Japan"))
     alice.consolidate()
     alice.record(["I live in Porto. My neighbour is at 12 Baker Street, on (415) 555-0132.", "I live in Braga now."])
+    if hasattr(alice, "arecord"):  # from format 2
+        alice.record(["Which kibble is easiest to chew? Our old greyhound lost half her teeth."], tags=["dog"])
     alice.recall("pottery")  # which makes the vectors
     team.add("alice", role="writer")
     team.remember("Releases freeze on Thursdays", by="alice", why="Outages")
@@ -77,5 +79,5 @@ with Memory(sys.argv[-1], **options) as opened:
     fill(opened)
     if len(sys.argv) > 2:
         back_up(opened)
-for lock in folder.rglob("create.lock"):
-    lock.unlink()
+for file in (each for name in ("create.lock", "reserve") for each in folder.rglob(name)):
+    file.unlink()

@@ -13,7 +13,7 @@ from memveil._understanding.protocols import Relation, Stated
 # `training/thresholds.py` shows what these take and leave. A missed link misleads, and a needless one costs a line.
 SURE_OF_THE_SAME = 0.75
 SURE_OF_A_CHANGE = 0.75
-SURE_OF_A_TOLD_CHANGE = 0.4  # where the reader too finds that the later tells of one
+SURE_OF_A_TOLD_CHANGE = 0.3  # where the reader too finds that the later tells of one
 ENOUGH_FOR_A_LINK = 0.08
 _SURE_ABOUT_SAFETY = 0.9
 _IN_A_TURN, _IN_THE_BACKGROUND = 3, 8  # candidates

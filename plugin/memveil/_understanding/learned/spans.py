@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from memveil._models.embedding import Column
+from memveil._text.words import terms_with_meaning
 from memveil._understanding.learned.reading import FACT, NOT_MEANT, Reading, Stretch
 
 # `training/thresholds.py` shows what these take and leave, on a writer whose work was not trained on.
@@ -111,7 +112,8 @@ def _pieces(reading: Reading, clause: Stretch) -> Iterator[Stretch]:
     while stop < clause.stop and (reading.kept[stop] > _NOT_PART_OF_IT or _is_inside_a_word(reading, stop)):
         stop += 1
     for at in range(first + 2, stop - 1):
-        if at - first > 1 and reading.begins(at) > 0.6 and not _is_inside_a_word(reading, at):
+        may_begin = at - first > 1 and reading.begins(at) > 0.6 and not _is_inside_a_word(reading, at)
+        if may_begin and terms_with_meaning(reading.text[slice(*reading.place(Stretch(first, at)))]):
             yield Stretch(
                 first, max(each for each in range(first, at) if each == first or reading.kept[each] > 0.5) + 1
             )
