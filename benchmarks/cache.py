@@ -7,7 +7,7 @@ from langchain_core.embeddings import DeterministicFakeEmbedding
 
 from memveil import Redactor
 from memveil_retention._records.cache_pool import MOST_BYTES
-from scratch import scratch_memory
+from scratch import as_replies, scratch_memory
 
 USERS, ENTRIES = 1000, 60
 
@@ -16,7 +16,7 @@ with scratch_memory(embedder=DeterministicFakeEmbedding(size=384), redactor=Reda
         texts = [
             f"The parcel with {n * 37} tiles for room {n} came on day {user}, 包裹到了第{n}批。" for n in range(ENTRIES)
         ]
-        memory.user(user).record([*texts, "I prefer aisle seats.", "Keep answers short."], thread="t")
+        memory.user(user).record(as_replies(texts), thread="t")
         memory.user(user).recall("parcel")
     memory._store.caches.clear()
     tracemalloc.start()

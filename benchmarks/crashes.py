@@ -12,12 +12,13 @@ import sqlite3
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from memveil import InputError, MasterKeyError, Memory, Redactor, Retention
+from memveil import MasterKeyError, Memory, Redactor, Retention, StoreError
 
 REDACTOR = Redactor(entity_model=None, ollama=False)
 TURN = "I love tea."
@@ -86,9 +87,9 @@ def check_a_copy(folder, memory, work, n):
             assert old.user("alice").export()["journal"] == before["journal"], "a migration lost something"
         return
     if work == "backup":
-        with suppress(InputError):
+        with suppress(StoreError):
             memory.backup(**backup_places(folder, n))
-    with suppress(InputError):
+    with suppress(StoreError):
         restore(folder, n if work == "backup" else 0, f"restored {n}")
     with open_copy(folder, f"restored {n}") as restored:
         assert restored.verify().sound
@@ -131,6 +132,8 @@ def kill_once(seed):
         if not (child := os.fork()):
             try:
                 work_until_killed(folder, WORK[seed % len(WORK)], writing)
+            except Exception:  # noqa: BLE001 - the parent then fails
+                traceback.print_exc()
             finally:
                 os._exit(1)
         os.close(writing)

@@ -10,6 +10,7 @@ from langgraph.store.base import PutOp
 from langgraph.store.sqlite import SqliteStore
 
 from memveil import Memory, Redactor, Retention
+from scratch import as_replies
 
 RECORDS, EACH_OTHER, BATCH, KEY = 10_000, 1000, 500, os.urandom(32)
 TEXT = "The report about the garden was late again, so we looked at the list once more, number {}."
@@ -27,7 +28,7 @@ def fill(folder, others):
         for start in range(0, RECORDS, BATCH):
             for user, count in [("alice", BATCH), *((f"u{n}", BATCH * EACH_OTHER // RECORDS) for n in range(others))]:
                 texts = [TEXT.format(start + n) for n in range(count)]
-                memory.user(user).record(texts)
+                memory.user(user).record(as_replies(texts))
                 peer.batch([PutOp((user,), str(start + n), {"text": text}) for n, text in enumerate(texts)])
 
 

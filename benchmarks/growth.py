@@ -11,6 +11,7 @@ from pathlib import Path
 from langgraph.graph import START, StateGraph
 
 from memveil import Memory, MemoryState, Redactor
+from scratch import as_replies
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 from postgres_server import Server
@@ -22,7 +23,7 @@ def prepare(server, users, folder):
     options = {"redactor": Redactor(entity_model=None), "embedder": False, "background": False}
     memory = Memory(url := server.new_database(), key=os.urandom(32), ledger=f"{folder}/{users}", **options)
     for user in range(users):
-        memory.user(user).record(SAID, thread=f"old{user}")
+        memory.user(user).record(as_replies(SAID), thread=f"old{user}")
     server.query("ANALYZE", url)
     ((size,),) = server.query("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables", url)
     nodes = [("inject", memory.inject), ("flush", memory.flush), ("consolidate", memory.consolidate)]

@@ -21,7 +21,7 @@ from memveil import Redactor
 from memveil._models.embedding import Embedding
 from memveil_redaction._engine import Engine
 from memveil_redaction._languages.lexicon import LEXICON
-from scratch import scratch_memory
+from scratch import as_replies, scratch_memory
 
 WORDS = sorted(LEXICON.words("common_words") - LEXICON.words("word_names"))
 random.Random(0).shuffle(WORDS)
@@ -75,7 +75,7 @@ def measure(size):
     with scratch_memory(embedder=table, redactor=Redactor(entity_model=None)) as memory:
         user = memory.user("alice")
         for at in range(0, size, 500):
-            user.record(texts[at : at + 500], thread=f"t{at}")
+            user.record(as_replies(texts[at : at + 500]), thread=f"t{at}")
         user.recall("warm")
         memory._store.caches.clear()
         cold = ms(user.recall, queries[:1])

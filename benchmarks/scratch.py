@@ -19,3 +19,8 @@ def scratch_memory(**options):
         Memory(folder, key=os.urandom(32), ledger=f"{folder}/ledger", **quiet | options) as memory,
     ):
         yield memory
+
+
+def as_replies(texts):
+    """For filling a store quickly. The reader passes over the assistant's messages."""
+    return [("assistant", text) for text in texts]

@@ -18,6 +18,7 @@ from langgraph.store.sqlite import SqliteStore
 from memveil import Memory, MemoryState, Redactor
 from memveil._recall.recall import Recall
 from memveil_redaction._engine import Engine
+from scratch import as_replies
 
 TURNS = 300
 THINGS = ["invoice", "kettle", "flight", "report", "garden", "printer", "budget", "recipe", "contract", "holiday"]
@@ -51,7 +52,7 @@ def prepare(entries, stack):
     options = {"key": os.urandom(32), "ledger": f"{folder}/ledger"}
     with Memory(folder, redactor=Redactor(entity_model=None), **options) as filling:
         filling.user("alice").record(
-            ["Keep answers short. I prefer aisle seats.", *(sentence() for _ in range(entries))]
+            ["Keep answers short. I prefer aisle seats.", *as_replies(sentence() for _ in range(entries))]
         )
     memory = stack.enter_context(Memory(folder, **options))
     memory.user("alice").recall("make the vectors")

@@ -333,7 +333,7 @@ class Memory:
     ) -> dict[str, Any]:
         """Score the redactor on a file of labelled texts: "recall" and "precision", overall and "by_type".
 
-        `ignore` names labels that may go or stay. With `misses`, the result holds the values that were got wrong.
+        `ignore` leaves labels out of the scores. With `misses`, the result holds the values that were got wrong.
         """
         from memveil._files.evaluating import evaluate_file
 

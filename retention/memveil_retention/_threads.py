@@ -34,6 +34,7 @@ class Thread:
     expired: bool
     ends: datetime | None = None
     first_subject: str | None = None
+    created: datetime | None = None
 
     def seal(self, scrubbed: Scrubbed, place: str) -> bytes:
         """The gate for checkpoints: it takes only the scrubber's output."""
@@ -68,7 +69,9 @@ class Threads:
         with self._store.keys.read() as connection:
             return connection.scalar(_STANDS, {"wanted": thread.id}) is not None
 
-    def create(self, name: str, subject: Subject, kind: str, *, deletions: int | None = None) -> Thread:
+    def create(
+        self, name: str, subject: Subject, kind: str, *, deletions: int | None = None, as_old_as: Thread | None = None
+    ) -> Thread:
         """Make a thread, unless someone else just did.
 
         Raises `Erased` if the subject no longer stands, or if its count of deletions has moved past `deletions`.
@@ -80,7 +83,8 @@ class Threads:
             if not (current := store.keyring.get(connection, subject.id)) or deletions not in (None, current.deletions):
                 raise Erased
             thread = Thread(new_id(), name, current, kind, Key(), now := store.now(), expired=False)
-            self._insert(connection, thread, current, {"created": ticks(now), "used": ticks(now)})
+            created, used = (as_old_as.created or now, as_old_as.used) if as_old_as else (now, now)
+            self._insert(connection, thread, current, {"created": ticks(created), "used": ticks(used)})
             if (made := self._find(connection, name)) and made.id != thread.id:  # another user's process was first
                 return made
             store.audit.append(connection, "write", current, {"thread": 1})
@@ -188,4 +192,5 @@ class Threads:
             expired,
             thread_ends(row, retention.thread),
             row.first_subject,
+            moment(row.created),
         )

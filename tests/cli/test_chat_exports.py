@@ -111,3 +111,9 @@ def test_mail_is_redacted_as_it_reads(tmp_path, encoding):
     assert "Charge my card [CARD] today." in printed
     assert "账单 for the kiln" in printed
     assert "kim@" not in printed
+
+
+def test_a_card_that_wraps_in_a_quoted_reply_is_found(tmp_path):
+    mail = "Subject: Re\nContent-Type: text/plain; format=flowed\n\n> Charge 4111 1111 \n> 1111 1111 today.\n"
+    (file := tmp_path / "reply.eml").write_text(mail)
+    assert "> Charge [CARD] today." in cli("redact", file).stdout

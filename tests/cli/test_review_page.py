@@ -295,7 +295,7 @@ def test_with_the_app_a_third_party_is_answered_and_the_redactor_is_applied_and_
 
             go(page, "Redactor")
             expect(page.get_by_text("weaker redactor")).to_contain_text("STAFF_ID")
-            go(page, "Count what it would take", "button")
+            go(page, "Count what it would remove", "button")
             assert "ZQ-1" in journal(memory.user("a"))[0]
             go(page, "Scrub again", "button")
             expect(page.get_by_role("status")).to_contain_text("STAFF_ID")

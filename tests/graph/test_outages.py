@@ -208,3 +208,28 @@ def test_on_a_full_disk_the_agent_answers_and_users_can_be_erased(tmp_path, rese
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"PYTHONPATH": path})
     assert done.stdout == "True True []\n" * 2 * (reserve == "with"), done.stderr
     assert ("Unavailable" in done.stderr) == (reserve == "without")
+
+
+def test_a_turn_without_memory_stays_out_when_the_store_is_not_even_tried(memory, agent, alice, monkeypatch):
+    without = config(thread="t")
+    without["configurable"]["skip_memory"] = True
+    with monkeypatch.context() as patch:
+        patch.setattr(memory._outages, "attempt", lambda step, work, instead: instead())  # as while a server hangs
+        agent.say("Kept", thread="t")
+        agent.graph.invoke(user_says("Off the record"), without)
+    agent.say("Back", thread="t")
+    assert journal(alice)[::2] == ["Kept", "Back"]
+
+
+def test_a_turn_that_is_caught_up_has_its_own_tags(memory, agent, alice, outage):
+    def say(text, tag):
+        run = config(thread="t")
+        run["configurable"]["memory_tags"] = [tag]
+        agent.graph.invoke(user_says(text), run)
+
+    with outage(memory):
+        say("Is the kiln hot?", "pottery")
+    say("Is the tide in?", "sailing")
+    assert len(journal(alice)) == 4
+    alice.forget(tags=["pottery"])
+    assert journal(alice) == ["Is the tide in?", "Noted."]

@@ -94,3 +94,12 @@ def test_nothing_is_put_back_after_another_deletion(memory, alice, monkeypatch):
     monkeypatch.setattr(RestOfTheConversations, "put_back", lambda self: alice.forget(thread="t") and put_back(self))
     alice.forget(alice.facts()[0].id)
     assert texts(agent.graph) == []
+
+
+def test_the_rest_expires_when_the_thread_would_have(memory, alice, clock):
+    agent = talked(memory)
+    clock.advance(days=20)
+    alice.forget(mentioning="Leeds")
+    assert [each.text for each in agent.graph.get_state(T).values["messages"]] == REST
+    clock.advance(days=11)
+    assert not agent.graph.get_state(T).values

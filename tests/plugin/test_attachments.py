@@ -84,7 +84,7 @@ def test_a_link_and_a_damaged_file_are_reported_and_hold_up_nothing(open_memory,
     assert "secret" not in caplog.text
 
 
-@pytest.mark.parametrize("meanwhile", [None, "erase", "forget"])
+@pytest.mark.parametrize("meanwhile", [None, "erase", "forget", "third party"])
 def test_the_turn_does_not_wait_and_a_deletion_meanwhile_holds(open_memory, meanwhile):
     begun, allowed = threading.Event(), threading.Event()
 
@@ -96,7 +96,9 @@ def test_the_turn_does_not_wait_and_a_deletion_meanwhile_holds(open_memory, mean
     with open_memory(attachments={"audio/*": transcribe}) as memory:
         attach(memory, block(b"OggS\0", "audio/ogg"))
         wait_until(begun.is_set)
-        if meanwhile:
+        if meanwhile == "third party":
+            memory.forget(mentioning="kiln")
+        elif meanwhile:
             alice = memory.user("alice")
             alice.erase() if meanwhile == "erase" else alice.forget(mentioning="kiln")
         allowed.set()
@@ -118,3 +120,8 @@ def test_what_cannot_be_read_is_refused_by_name(alice, data, named):
     with pytest.raises(InputError, match=named):
         alice.add_document(data, title="notes")
     assert not alice.documents()
+
+
+def test_xml_keeps_the_tags_that_tell_what_a_value_is(alice):
+    document = alice.add_document("<config><host>kiln</host><password>hunter2</password></config>", title="Settings")
+    assert "<password>[SECRET]</password>" in alice.read_document(document.id)

@@ -76,13 +76,13 @@ def test_a_segment_no_longer_opens_once_any_of_its_entries_is_forgotten(warm, re
             return [entries[0].header.segment for entries, _ in cache.stored_indexes.load("terms 1")]
 
     store, other = warm._store, reopen().user("alice")
-    subject, (zebra, *_) = store.find("alice"), other.recall("zebra 0", 1)
+    subject, zebra = store.find("alice"), next(each for each in other.recall("zebra 0") if each.text == "zebra 0")
     before = store.data.indexes(subject.id, "terms 1")
     assert usable() == [0, 1]
     warm.forget(zebra.id)
-    (spared,) = {number for number, _ in segments(place)}
+    assert {number for number, _ in segments(place)} == {1}
     store.data.put_indexes(subject.id, "terms 1", before)  # as from an old copy of the data store
-    assert usable() == [spared]
+    assert usable() == [1]
     assert "zebra 0" not in [hit.text for hit in other.recall("zebra 0")]
     warm.erase()
     assert segments(place) == []

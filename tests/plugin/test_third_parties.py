@@ -110,6 +110,7 @@ def test_the_commands(memory, users, place, tmp_path):
 def test_bad_requests_are_refused(memory):
     for arguments in [
         {"mentioning": " "},
+        {"mentioning": NAME, "leave_out": ["mistyped"]},
         {"mentioning": NAME, "reference": f"for {NAME}"},
         {"mentioning": NAME, "also": [1]},
     ]:

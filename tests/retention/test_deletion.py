@@ -213,6 +213,7 @@ def test_the_audit_log_has_each_event_and_no_way_back_to_an_erased_user(memory, 
 def test_an_edit_or_a_gap_in_the_audit_log_shows(memory, alice, place, damage, at):
     for text in "abcd":
         alice.record([text])
+    assert memory.verify().sound  # which also chains a server's newest events
     place.query("keys", damage)
     assert memory.verify().audit_breaks_at == at
     place.query("keys", "UPDATE keyring SET audit_head = ''")

@@ -37,7 +37,7 @@ def test_a_fact_outlives_its_entry_and_ages_from_its_last_statement(memory, alic
 def test_a_vault_value_ages_from_its_last_mention(open_memory, clock):
     memory = open_memory(redactor=Redactor(actions={"EMAIL": "vault"}), notes=False)
     alice = memory.user("alice")
-    alice.record(["The plumber is a@example.com, the roofer b@example.com"])
+    alice.record([("assistant", "The plumber is a@example.com, the roofer b@example.com")])
     clock.advance(days=20)
     alice.record(["a@example.com wrote"])
     clock.advance(days=20)

@@ -20,7 +20,7 @@ from memveil_redaction._interface.redacting import Engine, engine_of
 Fast = Annotated[bool, typer.Option("--patterns-only", help="Skip the model for names: faster, and misses many.")]
 
 Floor = Annotated[float, typer.Option(min=0, max=1, help="Exit 1 if the score is under this.")]
-Ignore = Annotated[list[str] | None, typer.Option(help="A label that may go or stay, such as DATE_TIME. Repeat it.")]
+Ignore = Annotated[list[str] | None, typer.Option(help="Leave a label such as DATE_TIME out of the scores. Repeat it.")]
 
 
 class Shape(StrEnum):

@@ -145,7 +145,9 @@ def restore_backup(
         str | None, typer.Option(envvar="MEMVEIL_TO_KEYSTORE", help="Another, for the keys.")
     ] = None,
     ledger: Ledger = None,
-    force: Annotated[bool, typer.Option("--force", help="Without a whole ledger: revive what was deleted.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Restore even if the ledger is incomplete. Deleted data may come back.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
     """Make a store from a backup, less all that was deleted since."""

@@ -21,7 +21,7 @@ from memveil._services.stored_settings import check_detectors
 UserId = Annotated[str, typer.Argument(metavar="USER", help="The user's id, as the app gives it.")]
 Yes = Annotated[bool, typer.Option("--yes", help="Do not ask.")]
 Reference = Annotated[str | None, typer.Option(help="Your name for the request, for the receipt.")]
-Scope = Annotated[str | None, typer.Option(help="The agent whose own records are searched too.")]
+Scope = Annotated[str | None, typer.Option(help="Also search the records that are private to this agent.")]
 
 
 class Format(StrEnum):
@@ -71,12 +71,15 @@ def export(
     memory: Memory,
     user: UserId,
     format: Annotated[
-        Format, typer.Option(help="Markdown has the facts and the journal; JSON every layer.")
+        Format, typer.Option(help="Markdown has facts, notes and the journal. JSON has every layer.")
     ] = Format.JSON,
     out: Annotated[Path | None, typer.Option(help="A folder to write to. Without it, JSON is printed.")] = None,
     unmask_threads: Annotated[bool, typer.Option("--unmask-threads", help="Show the names in live threads.")] = False,
     everything: Annotated[
-        bool, typer.Option("--everything", help="For an access request: also expired records, and threads' files.")
+        bool,
+        typer.Option(
+            "--everything", help="For an access request: add expired records, and unmasked threads with files."
+        ),
     ] = False,
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier export.")] = False,
     as_json: Json = False,
@@ -161,7 +164,9 @@ def forget(
     since: Annotated[datetime | None, typer.Option(help="In UTC.")] = None,
     before: Annotated[datetime | None, typer.Option(help="In UTC.")] = None,
     soft: Annotated[bool, typer.Option("--soft", help="Only hide it, so that `restore` can bring it back.")] = False,
-    tag: Annotated[list[str] | None, typer.Option(help="All that has this tag. Repeat it for several.")] = None,
+    tag: Annotated[
+        list[str] | None, typer.Option(help="Records with this tag. If repeated, they must have every tag.")
+    ] = None,
     reference: Reference = None,
     yes: Yes = False,
     as_json: Json = False,

@@ -44,7 +44,7 @@ def forget_mentions(
     yes: Yes = False,
     as_json: Json = False,
 ) -> None:
-    """Delete what all users and teams have that mentions someone, and print one signed receipt."""
+    """Delete every mention of a person, across all users and teams, and print one signed receipt."""
 
     def forget(*, dry_run: bool) -> Receipt:
         return memory.forget(
@@ -63,7 +63,7 @@ def forget_mentions(
 
 @on_a_store
 def rescrub(memory: Memory, dry_run: DryRun = False, as_json: Json = False) -> None:
-    """Apply the app's present redactor to all that is stored, and count what it takes by type."""
+    """Apply the app's present redactor to all that is stored, and count the values that it removes, by type."""
     from memveil._services.rescrubbing import ON_HOLD, OUT_OF_REACH
 
     check_same_redactor(memory._store, memory._settings)

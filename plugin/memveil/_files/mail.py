@@ -1,6 +1,7 @@
 """Redacts an e-mail message. Its headers and text are decoded first, since an encoding can hide or split a value."""
 
 import email.policy
+import re
 from collections.abc import Callable, Iterator, Sequence
 from email.message import EmailMessage
 from email.parser import BytesParser
@@ -60,7 +61,7 @@ def _text_of(part: EmailMessage) -> str:
     is_flowed, drops_the_space = (
         str(part.get_param(n)).lower() == v for n, v in (("format", "flowed"), ("delsp", "yes"))
     )
-    return text.replace(" \n", "" if drops_the_space else " ") if is_flowed else text
+    return re.sub(r" \n(?:>+ ?)?", "" if drops_the_space else " ", text) if is_flowed else text
 
 
 def _decoded(header: object) -> str:

@@ -131,6 +131,8 @@ class Nodes:
         ids = MemoryIds(subject=subject.id, version=subject.version, records=records, after=after, last=messages[-1].id)
         if self._conversation.is_a_group(state):
             ids["is_a_group"] = True
+        if tags := checked_tags(run.tags):
+            ids["tags"] = [*tags]
         self._conversation.note(ids, messages)
         return {"memory_ids": ids, "memory_added": [], "memory_erased": False}
 
@@ -141,7 +143,10 @@ class Nodes:
         update = _nothing(messages, erased=False, waiting=turns_in(earlier))
         user = None
         with suppress(Unavailable):  # on a server, the store may be needed to tell whose run it is
-            user = self._runs.current().user_or_key_owner
+            if (run := self._runs.current()).skips_memory:
+                return update
+            user = run.user_or_key_owner
+            update["memory_ids"]["tags"] = [*checked_tags(run.tags)]
         update["memory_ids"] |= {
             "skipped_for": "" if user is None else self._store.keyring.digest("user", user),
             "after": messages[start - 1].id if start else None,
@@ -223,9 +228,8 @@ class Nodes:
             try:
                 with suppress(Erased):
                     if end := turn_end(messages, ids):
-                        self._commit(
-                            turn, ids, messages[: len(messages) if ids["last"] == earlier["last"] else end], None
-                        )
+                        its = turn.tagged(checked_tags(ids.get("tags"), self._settings.redactor))
+                        self._commit(its, ids, messages if ids["last"] == earlier["last"] else messages[:end], None)
             except InputError as error:  # it would fail on every later turn too
                 log.warning("memveil: a turn that missed its flush can't be journaled: %s", error)
 

@@ -23,6 +23,7 @@ class TurnIds(TypedDict):
     records: dict[str, list[str]]  # by section of the block
     after: str | None  # the message before this turn
     last: str | None  # the newest message when the run began
+    tags: NotRequired[list[str]]  # its run's, in case it is journaled late
     skipped_at: NotRequired[float]  # when it went on without the store, and so without a subject
     skipped_for: NotRequired[str]  # the keyed digest of its user's id
 
@@ -87,13 +88,15 @@ def ids_in(state: Any) -> MemoryIds:
 def _turn_ids(given: Any) -> TurnIds | None:
     match given:
         case {"subject": str(subject), "version": int(version), "records": dict(shown), "after": after, "last": last}:
-            lists = ((name, shown.get(name)) for name in ("facts", "cards", "index", "hits", "previous"))
+            lists = ((name, shown.get(name)) for name in ("facts", "later", "cards", "index", "hits", "previous"))
             records = {
                 name: [id_ for id_ in ids if isinstance(id_, str)] for name, ids in lists if isinstance(ids, list)
             }
             ids = TurnIds(subject=subject, version=version, records=records, after=after, last=last)
             if isinstance(at := given.get("skipped_at"), float) and 0 < at < _END_OF_TIME:
                 ids["skipped_at"], ids["skipped_for"] = at, str(given.get("skipped_for"))
+            if isinstance(tags := given.get("tags"), list):
+                ids["tags"] = tags
             return ids
     return None
 

@@ -57,8 +57,8 @@ def check_same_redactor(store: "Store", settings: Settings) -> None:
 
     check_detectors(store, settings)
     ours = strengths_of(store, settings.redactor)
-    if read_settings(store.keys).get("strengths", ours) != ours:
-        raise InputError("The app's redactor has settings of its own. Name its Memory with --app my_app:memory.")
+    if read_settings(store.keys).get("strengths") != ours:  # format 1 did not note them
+        raise InputError("The app's redactor may have settings of its own. Name its Memory with --app my_app:memory.")
 
 
 def _recipient(model: object) -> dict[str, str | None]:

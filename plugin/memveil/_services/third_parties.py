@@ -52,9 +52,7 @@ class ThirdParty:
 
     def __post_init__(self) -> None:
         if not isinstance(self.value, str) or not 1 < len(self.value.strip()) <= _LONGEST_VALUE:
-            raise InputError(
-                f"Give a name, an address or a phone of 2 to {_LONGEST_VALUE} characters. Pass mentioning=."
-            )
+            raise InputError(f"Name the person by a name, an address or a phone of 2 to {_LONGEST_VALUE} characters.")
 
     def export(self) -> dict[str, Any]:
         draft: dict[str, Any] = {"matches": [], "possible": [], "threads_out_of_reach": 0}
@@ -75,6 +73,7 @@ class ThirdParty:
         store = self.deletion.store
         whole = ReceiptDraft("dry run" if dry_run else "forget", self.deletion.reference(reference, value=self.value))
         deleted, counts = Counter[str](), Counter[str]()
+        self._check_known(leave_out)
         for found in self._search():
             verdicts = _verdicts(found, leave_out, also)
             spared = {each.header.thread for each in found.sure if verdicts.get(each.id) is False}
@@ -109,6 +108,21 @@ class ThirdParty:
             "deleted": dict(deleted),
         }
         return Receipt(**vars(whole) | told, at=store.now())
+
+    def _check_known(self, leave_out: Collection[str]) -> None:
+        """A mistyped id would have a namesake's records destroyed."""
+        unknown = set(leave_out)
+        for found in self._search() if unknown else ():
+            unknown -= {
+                found.owner,
+                *(each.id for each in (*found.sure, *found.possible)),
+                *(e.id for e in found.threads),
+            }
+        if unknown:
+            raise InputError(
+                f"{len(unknown)} of the ids to leave out match nothing, so nothing was deleted. Export the mentions "
+                "again, and use its ids or owners."
+            )
 
     def _search(self) -> Iterator[_Found]:
         """One cache at a time, so that memory does not grow with the store."""

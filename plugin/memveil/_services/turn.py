@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 from itertools import islice
+from typing import Self
 
 from memveil._recall.recall import Recall, Source
 from memveil._records.facts.index import FactIndex, added_by, facts_by_statement
@@ -46,6 +48,12 @@ class Turn:
         self.subject = subject
         self._thread = thread
         self._tags = tags
+
+    def tagged(self, tags: tuple[str, ...]) -> Self:
+        """For an earlier turn that is journaled late."""
+        turn = copy(self)
+        turn._tags = tags
+        return turn
 
     @cached_property
     def _recall(self) -> Recall:

@@ -10,23 +10,31 @@ import hashlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from memveil_retention._keys.cipher import KEY_BYTES, Key, Unreadable
 from memveil_retention._model.record import SEGMENT, Record
 
 if TYPE_CHECKING:
-    from memveil_retention._records.cache import RecordCache
+    from memveil_retention._model.subject import Subject
     from memveil_retention._tables.data_store import DataStore
 
 _WRAPPED_BYTES = KEY_BYTES + 28  # with its nonce and its tag
 _FEWEST = 16  # entries that are worth a segment
 
 
+class _Cache(Protocol):
+    @property
+    def subject(self) -> Subject: ...
+    @property
+    def last_position(self) -> int: ...
+    def wrapped_key_of(self, record: Record, /) -> bytes: ...
+
+
 class StoredIndexes:
     """One subject's. `kind` names what is derived from the entries, and how."""
 
-    def __init__(self, cache: RecordCache, data: DataStore) -> None:
+    def __init__(self, cache: _Cache, data: DataStore) -> None:
         self._cache = cache
         self._data = data
         self._segments: defaultdict[int, dict[str, Record]] = defaultdict(dict)

@@ -90,6 +90,14 @@ class Audit:
         for row in self._rows(*[audit.c.alias == subject.alias] if subject else []):
             yield AuditEvent(row.number, moment(row.at), row.event, row.alias or None, json.loads(row.counts))
 
+    def has(self, event: str, since: datetime) -> bool:
+        """Whether there has been such an event of the whole store's since a moment."""
+        with self._keys.read() as connection:
+            wanted = select(audit.c.number).where(
+                audit.c.alias == "", audit.c.at >= ticks(since), audit.c.event == event
+            )
+            return bool(connection.scalar(wanted.limit(1)))
+
     def may_have(self, subject: Subject, events: Collection[str], since: datetime) -> bool:
         """Whether one of these events may have come to a subject's user since a moment.
 

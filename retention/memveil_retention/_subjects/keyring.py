@@ -15,12 +15,15 @@ _BY_DIGEST = _SUBJECTS.where(subjects.c.digest == bindparam("wanted"))
 _BY_ID = _SUBJECTS.where(subjects.c.id == bindparam("wanted"))
 _OWN_KEYS = ("lookup_key", "audit_key", "signing_key", "receipt_key")
 
+# It is read before a migration, so only by the columns of format 1.
+_RING = select(*(each for each in keyring.c if each is not keyring.c.audit_floor))
+
 
 class Keyring:
     def __init__(self, connection: Connection, source: KeySource, fresh: tuple[Key, bytes] | None) -> None:
         """Open the keyring, or make it under `fresh` if there is none."""
         self.source = source
-        row = connection.execute(select(keyring)).first()
+        row = connection.execute(_RING).first()
         self.is_new = row is None
         if row:
             self.store: str = row.store
@@ -39,7 +42,7 @@ class Keyring:
 
     def current_master(self, connection: Connection) -> Key:
         """The master key, checked against the key store, since another process may have rotated it."""
-        row = connection.execute(select(keyring)).one()
+        row = connection.execute(_RING).one()
         if not self._opens(self.master, row):
             self._unlock(row)
         return self.master

@@ -99,8 +99,9 @@ class Attachments:
         version = adding.prepare(store, settings, file.subject, text, name, context=False, shows_progress=False)
         with store.transaction(file.subject) as transaction:
             # A deletion since its turn could not see into the file, and may have meant something in it.
-            if store.audit.may_have(file.subject, ("forget", "hide"), file.since):
-                raise InputError("The user had something forgotten while it was being read.")
+            by_the_user = store.audit.may_have(file.subject, ("forget", "hide"), file.since)
+            if by_the_user or store.audit.has("forget a third party", file.since):
+                raise InputError("Something was forgotten while it was being read, and may have been in it.")
             if not transaction.cache.still_has([file.entry]):
                 raise Erased
             adding.attach(transaction, file.entry, version)

@@ -30,7 +30,9 @@ _IN_A_ZIP = {"xl": "an Excel workbook", "ppt": "a PowerPoint file", "mimetype": 
 _UNREADABLE = "The document is {}, which memveil can't read. Save it as text, HTML, PDF or .docx first."
 _PROLOGUE = r"\s*+(?><\?xml[^>]*>\s*+|<!--.{0,2000}?-->\s*+)*+"
 _PAGE = re.compile(_PROLOGUE + r"<(?:!doctype html|html|head|body)[\s>]", re.IGNORECASE | re.DOTALL)
-_FRAGMENT = re.compile(_PROLOGUE + r"<[a-z][a-z1-6]*[\s>/].*</", re.IGNORECASE | re.DOTALL)
+# Other XML stays as it is, since a tag such as <password> tells the redactor what its value is.
+_OPENERS = "[abip]|article|blockquote|br|div|[dou]l|em|h[1-6]|header|img|li|main|meta|nav|pre|section|span|strong|table"
+_FRAGMENT = re.compile(_PROLOGUE + rf"<(?:{_OPENERS})[\s>/].*</", re.IGNORECASE | re.DOTALL)
 # Marks for these, like escapes, would stand inside a value, or between it and its label, when the redactor reads.
 _INLINE = ["a", "b", "code", "del", "em", "i", "img", "kbd", "s", "samp", "strong"]
 _EXTRA = "{} needs an extra. Install memveil with [documents]."

@@ -33,9 +33,13 @@ def _opened(data: bytes) -> Any:
 
     try:
         image = Image.open(io.BytesIO(data))
+        if image.format == "TIFF" and getattr(image, "n_frames", 1) > 1:
+            raise InputError("The TIFF has several pages. Save each as an image of its own.")
         if image.width * image.height <= MOST_PIXELS:
             image.load()
             return image
+    except InputError:
+        raise
     except Image.DecompressionBombError:
         pass
     except (OSError, ValueError, SyntaxError):

@@ -58,9 +58,9 @@ class RestOfTheConversations:
                 with store.read(subject) as cache:
                     kept = [*self._kept(each, cache, self._outcome)]
                 if kept and not store.threads.find(each.thread.name):
-                    each.restart(
-                        store.threads.create(each.thread.name, subject, each.thread.kind, deletions=deletions), kept
-                    )
+                    old = each.thread
+                    new = store.threads.create(old.name, subject, old.kind, deletions=deletions, as_old_as=old)
+                    each.restart(new, kept)
                     self.count += 1
         return [KEPT.format(self.count)] * bool(self.count)
 

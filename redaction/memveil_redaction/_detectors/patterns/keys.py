@@ -49,7 +49,7 @@ _CARRIERS = [
         rf"""(?:{_TELLING}): ?(?P<value>(?=[\w+/=.-]{{0,60}}\d)[\w+/=-][\w+/=.-]{{11,4096}}+)""",
     ]
 ]
-_TELLS = re.compile(_TELLING, re.ASCII | re.IGNORECASE)
+_TELLS = re.compile(f"{_TELLING}|identified", re.ASCII | re.IGNORECASE)
 _MAY_CARRY = re.compile(r"""[:=(<']|bearer| -""", re.IGNORECASE)
 _STAND_IN = re.compile(
     r"""[<\[{].*[>\]}] | \$\{.* | \$\(.* | (?-i:\$[A-Z_]+) | %\(?\w+[%)]s? | .*(?:x{5}|\*{3}|\.{3}|•{3}).* | [x*]+
