@@ -91,6 +91,11 @@ def pairs(path: Path) -> Iterator[tuple[str, str, str]]:
         yield earlier, later.strip(), relation
 
 
+def follow_ups() -> list[str]:
+    lines = (DATA / "follow_ups.txt").read_text().strip().split("\n")
+    return [each for line in lines for each in line.partition(": ")[2].split("|")]
+
+
 def pairs_of(person: list[Message], chance: random.Random, of_changes: float = 0) -> Iterator[tuple[str, str, str]]:
     """`of_changes` is the share that is used of the pairs in which a change is about something else."""
     spans = [(message, span) for message in person for span in message.spans if span.grade != "X"]

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from encoder import WEIGHTS, WIDTH, pieces, train
-from examples import PLAIN, files, pairs, pairs_of, people
+from examples import PLAIN, files, follow_ups, pairs, pairs_of, people
 from memveil._understanding.learned.inputs import NAMES, Inputs
 from memveil._understanding.learned.labels import RELATIONS
 
@@ -37,6 +37,7 @@ def examples(_: Path, chance: random.Random, round_: int) -> list[Example]:
     if round_ == 2:
         plain = [each for path in files("pairs") if path.name.startswith(PLAIN) for each in pairs(path)]
         found = chance.sample(found, len(found) // 8) + plain
+    found += [(chance.choice(found)[0], later, "unrelated") for later in follow_ups()]
     found = [(b, a, r) if r == "same" and chance.random() < 0.5 else (a, b, r) for a, b, r in found]
     model = pieces()
     return [

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from encoder import WEIGHTS, WIDTH, pieces, train
-from examples import DATA, PLAIN, Message, Span, files, people
+from examples import DATA, PLAIN, Message, Span, files, follow_ups, people
 from memveil._understanding.learned import labels as L
 from memveil._understanding.learned.inputs import END, NAMES, Inputs
 from memveil._understanding.protocols import KINDS
@@ -76,14 +76,12 @@ def examples(shared: Path, chance: random.Random, round_: int) -> list[Example]:
 
 def _scraps(written: list[Message], public: list[str], chance: random.Random) -> list[Message]:
     """Messages that tell nothing: a follow-up to any other, and a stray word or two, as a search or a label has."""
-    lines = (DATA / "follow_ups.txt").read_text().strip().split("\n")
-    follow_ups = [each for line in lines for each in line.partition(": ")[2].split("|")]
     telling = [each for each in written if each.spans]
     words = sorted({word for text in public for word in text.split() if word.isalpha() and 3 < len(word) < 13})
     shapes = ["{0}", "{0}", "{0} {2}", "{0} {2}", "{0}{2}", "{0} {1}", "{0} {1} {2}", "{0} number {2}", "the {0}"]
     stray = (chance.choice(shapes).format(*chance.sample(words, 2), chance.randrange(300)) for _ in range(_STRAY_WORDS))
     return [
-        *(Message(text, ("none",), (), [], before=chance.choice(telling)) for text in 3 * follow_ups),
+        *(Message(text, ("none",), (), [], before=chance.choice(telling)) for text in 3 * follow_ups()),
         *(Message(text, (), (), [], before=chance.choice([None, None, chance.choice(telling)])) for text in stray),
     ]
 

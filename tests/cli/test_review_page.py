@@ -193,7 +193,9 @@ def test_a_deletion_that_is_sent_twice_shows_its_receipt_and_the_check_that_it_s
     with serving(folder) as (address, _):
         look_up(page, address)
         with page.expect_navigation():
-            page.get_by_role("article").filter(has_text="花生").get_by_role("button", name="Forget…").click()
+            page.get_by_role("article").filter(has_text=re.compile(r"^\s*我对花生")).get_by_role(
+                "button", name="Forget…"
+            ).click()
         assert page.locator("del").all_inner_texts() == ["我对花生过敏"]
         submit_twice(page, "Forget for good")
         expect(page.get_by_role("status")).to_contain_text("Complete")
@@ -227,7 +229,7 @@ def test_documents_teams_counts_corrections_and_a_phones_width(memory, alice, fo
         look_up(page, address)
         assert f"Facts: {page.get_by_role('article').count()} " in page.locator("#counts").inner_text()
 
-        allergy = page.get_by_role("article").filter(has_text="花生")
+        allergy = page.get_by_role("article").filter(has_text=re.compile(r"^\s*我对花生"))
         allergy.get_by_text("History and sources").click()
         allergy.get_by_label("New wording").evaluate(
             "field => { field.maxLength = 5000; field.value = 'x'.repeat(1001) }"
@@ -304,4 +306,4 @@ def test_with_the_app_a_third_party_is_answered_and_the_redactor_is_applied_and_
                 '{"text": "ZQ-2", "spans": [{"start": 0, "end": 4, "type": "ID"}]}'
             )
             go(page, "Measure", "button")
-            expect(page.get_by_role("row").filter(has_text="All")).to_contain_text("1.000")
+            expect(page.get_by_role("row").filter(has_text=re.compile("All"))).to_contain_text("1.000")

@@ -105,7 +105,7 @@ class Histories(RuleBasedStateMachine):
         for user in ["alice", "bob"]:
             live = [row for row in self.rows if row.user == user and not row.is_past(self.clock())]
             read = self.reader.user(user)
-            assert {hit.text for hit in read.recall("note", 1000)} == {
+            assert {hit.text for hit in read.recall("What is 2 + 2?", 1000)} == {
                 row.text for row in live if row.layer == "journal"
             }
             sources = {(fact.text, source) for fact in read.facts() for source in fact.sources}

@@ -82,6 +82,8 @@ def forget_mentions(transaction: Transaction, meaning: Meaning, mentions: Mentio
                 spared[source].append(statement.content.attributes.quote or statement.content.text)
             else:  # it has borrowed from that entry, and has none of the value
                 spared.setdefault(source, [])
+    for source in [each for each, texts in spared.items() if texts and mentions.is_in(Redacted.lines(texts))]:
+        del spared[source]  # the value runs from one of them into the next
     for source, texts in spared.items():
         transaction.revise(cache.records[source], Redacted.lines(dict.fromkeys(texts)) if texts else label("…"))
     stated = (each.header for each in written if each.id in chosen and each.header.layer in STATED)

@@ -141,12 +141,14 @@ def _clause_starts(reading: Reading) -> Iterator[int]:
 
 
 def _short_sentences(reading: Reading) -> Iterator[Stretch]:
-    """One that is too long for a note comes in parts, cut at clauses where it has any."""
+    """One that is too long for a note comes in parts, cut at clauses where it has any, and else at words."""
     starts = set(_clause_starts(reading))
     for first, stop in reading.sentences():
         while first + 1 < stop and _length(reading, Stretch(first, stop)) > _LONGEST_NOTE:
             fits = max(reading.stretch(0, reading.tokens[first].start + _LONGEST_NOTE - 30).stop, first + 1)
-            cut = min(next((at for at in range(fits, first, -1) if at in starts), fits), stop - 1)
+            places = range(min(fits, stop - 1), first, -1)
+            between_words = next((at for at in places if not _is_inside_a_word(reading, at)), places[0])
+            cut = next((at for at in places if at in starts), between_words)
             yield Stretch(first, cut)
             first = cut
         yield Stretch(first, stop)
