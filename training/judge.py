@@ -13,6 +13,10 @@ from examples import PLAIN, files, follow_ups, pairs, pairs_of, people
 from memveil._understanding.learned.inputs import NAMES, Inputs
 from memveil._understanding.learned.labels import RELATIONS
 
+# For each round, the share that is used of: the written pairs; their changes, each after another statement; a person's
+# changes, after all else that they have said; and a person's related pairs, a second time.
+_MIXES = [(1, 0, 0, 0), (0.6, 0.25, 0.45, 0.5), (0.6, 0.25, 0.45, 0.5), (0.45, 0.6, 0.8, 1)]
+
 
 @dataclass
 class Example:
@@ -23,17 +27,16 @@ class Example:
 
 def examples(_: Path, chance: random.Random, round_: int) -> list[Example]:
     """A judge that has learned to see a change links it to anything. So the later rounds add many unrelated ones."""
-    found, is_later = [], round_ > 0
+    of_pairs, of_strays, of_changes, repeated = _MIXES[round_]
+    found = []
     for path in files("pairs"):
         its = list(pairs(path))
         changes = [later for _, later, relation in its if relation in ("replaces", "ends")]
-        found += chance.sample(its, len(its) * 6 // 10) if is_later else its
-        found += [
-            (chance.choice(its)[0], later, "unrelated") for later in changes if is_later and chance.random() < 0.25
-        ]
+        found += chance.sample(its, int(len(its) * of_pairs))
+        found += [(chance.choice(its)[0], later, "unrelated") for later in changes if chance.random() < of_strays]
     for person in (each for path in files("lives") for each in people(path)):
-        its = list(pairs_of(person, chance, 0.45 * is_later))
-        found += its + [each for each in its if is_later and each[2] != "unrelated" and chance.random() < 0.5]
+        its = list(pairs_of(person, chance, of_changes))
+        found += its + [each for each in its if each[2] != "unrelated" and chance.random() < repeated]
     if round_ == 2:
         plain = [each for path in files("pairs") if path.name.startswith(PLAIN) for each in pairs(path)]
         found = chance.sample(found, len(found) // 8) + plain
@@ -58,4 +61,4 @@ def head() -> nn.Module:
 
 
 if __name__ == "__main__":
-    train(WEIGHTS / "judge.safetensors", head, examples, loss, rounds=[(2, 2e-3), (1, 1.2e-3), (2, 8e-4)])
+    train(WEIGHTS / "judge.safetensors", head, examples, loss, rounds=[(2, 2e-3), (1, 1.2e-3), (2, 8e-4), (1, 8e-4)])

@@ -24,6 +24,7 @@ MODELS = (Tagger, Entities, Ollama)
 _SENTENCE_END = re.compile(r"[.!?。！？\n]")
 _SUBSCRIPT = re.compile(r"(?<=[A-Za-z_]{2})(?<!\\[nrt])")
 _MARGIN = 512  # read past an excerpt's end, so that a value across the cut is still known for what it is
+_MOST_REMEMBERED, _MOST_SPANS_REMEMBERED = 5000, 20
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ class Engine:
     """The inside of a `Redactor`, which memveil's other packages work with."""
 
     finder: Finder
+    _by_patterns: dict[int, list[Span]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def find(self, text: str) -> list[Span]:
         (spans,), _ = self.finder.find([(_checked(text), ())])
@@ -94,7 +96,13 @@ class Engine:
         return [each for each in self.placeholders_in(text) if self.finder.actions.get(each[1:-1]) == "destroy"]
 
     def find_without_models(self, text: str) -> list[Span]:
-        return self.finder.find([(text, MODELS)])[0][0]
+        """Each turn asks again of every message in its thread, so the places are remembered by the text's hash."""
+        if (spans := self._by_patterns.get(key := hash(text))) is None:
+            if len(self._by_patterns) > _MOST_REMEMBERED:
+                self._by_patterns.clear()
+            spans = self.finder.find([(text, MODELS)])[0][0]
+            self._by_patterns.update({key: spans} if len(spans) <= _MOST_SPANS_REMEMBERED else {})
+        return [*spans]
 
     def redact_turn(self, passages: Sequence[RawText], known: Sequence[Detector] = ()) -> Redaction:
         """Redact texts that belong together. `known` finds values that were met before."""

@@ -49,7 +49,7 @@ class Embedding:
 
     def margin(self, query: Column, record: Column) -> float:
         """How much nearer two texts are to each other than to small talk. A bare cosine makes "hello" near all."""
-        usual = np.sort(np.array([query, record]) @ self._probes.T)[:, -_NEAREST_PROBES:].mean()
+        usual = np.sort(np.array([query, record]) @ self._probes.T)[:, -_NEAREST_PROBES:].sum() / (2 * _NEAREST_PROBES)
         return float(query @ record - usual) / (1 - self.floor)
 
     def query(self, text: str) -> Column:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from memveil._results import BlockLine, MemoryBlock
 from memveil._text.tokens import tokens
@@ -53,8 +54,10 @@ def compose(candidates: Iterable[Candidate], values: Mapping[Placeholder, str], 
     """As many as fit the budget, and none that another holds. With none, the text is empty."""
     room, shown = budget - FRAME, dict[str, dict[str, Candidate]]((section, {}) for section in HEADINGS)
 
+    shown_as = cache(lambda text: inert(text if isinstance(text, str) else text.restore(values)))
+
     def text_of(each: Candidate) -> str:
-        return inert(each.text if isinstance(each.text, str) else each.text.restore(values))
+        return shown_as(each.text)
 
     def line_of(each: Candidate) -> str:
         return f"- ({inert(each.note)}) {'…' * each.cut[0]}{text_of(each)}{'…' * each.cut[1]}"

@@ -35,6 +35,10 @@ def said_again(
     cache: RecordCache, wanted: Iterable[Placeholder], said: Sequence[str], settings: Settings
 ) -> dict[Placeholder, str]:
     """`said` holds the texts of the user's live messages, oldest first."""
-    types, recent = {each.type for each in wanted}, "\n".join(said)[-_RECENT:]
-    names = names_in(recent, cache.values.placeholders) if "PERSON" in types else {}
-    return names | (other_values_in(recent, cache.values.placeholders, settings.redactor) if types - {"PERSON"} else {})
+    types, placeholders, room = {each.type for each in wanted}, cache.values.placeholders, _RECENT
+    found = names_in("\n".join(said)[-_RECENT:], placeholders) if "PERSON" in types else {}
+    for text in reversed(said if types - {"PERSON"} else ()):
+        found = other_values_in(text[-room:], placeholders, settings.redactor) | found
+        if (room := room - len(text) - 1) <= 0:
+            break
+    return found

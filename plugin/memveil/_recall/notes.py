@@ -33,7 +33,7 @@ def best_notes(
     words = Counter(row for group in asked for row in set(corpus.rows_with(group).tolist()))
     for note in [] if settings.notes is False else readable_notes(cache, settings.scope):
         entry = cache.records.get(next(iter(note.record.header.sources), ""))
-        if not (entry and entry.header.mark in shown):
+        if not (entry and entry.header.mark in shown) and not note.has_ended(cache.now):
             vector = None if query.vector is None else corpus.vector_of(note.record)
             found.append((_bearing(note, query, words[corpus.row_of[note.id]], today), vector, note.record))
 

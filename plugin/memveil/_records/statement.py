@@ -82,6 +82,10 @@ class Statement:
         """Equal for a plain repeat, which needs no judge."""
         return bare(self.text), self.traits.days
 
+    def has_ended(self, now: datetime) -> bool:
+        """Whether it was for a time only, which is over."""
+        return self.is_temporary and self.until is not None and self.until <= now
+
     def is_repeated_in(self, text: str) -> bool:
         return 2 * len(self.terms & terms_with_meaning(text[:2000])) > len(self.terms)
 

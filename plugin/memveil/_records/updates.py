@@ -6,6 +6,7 @@ from typing import NamedTuple
 from memveil._records.facts.index import FactIndex, facts_by_statement
 from memveil._records.journal import Conversations
 from memveil._records.notes import NoteIndex
+from memveil._records.statement import Statement
 from memveil_retention._interface.records import Record, RecordCache
 
 _MOST = 6  # the newest
@@ -29,6 +30,8 @@ def updates_to(cache: RecordCache, scope: str | None, record: Record) -> Updates
             later = cache.records.get(id_)
             if later and (later.content.scope not in (None, scope) or later.order < standing[-1].order):
                 continue  # it is another agent's, or the user has confirmed the fact since
+            if later and _statement(cache, later).has_ended(cache.now):
+                continue
             if not later or later.header.status == "pending" or not cache.is_live(later):
                 is_in_doubt |= any(id_ in each.header.updated_by for each in standing[-1:])
                 continue
@@ -39,11 +42,18 @@ def updates_to(cache: RecordCache, scope: str | None, record: Record) -> Updates
             if is_new and not (its and (its.is_outdated or later.header.status == "pending")) and cache.is_live(later):
                 found[later.id] = later
                 waiting.append(later)
-    return Updates(sorted(found.values(), key=lambda each: each.order)[-_MOST:], is_in_doubt)
+    facts_last = sorted(found.values(), key=lambda each: (each.header.layer == "fact", each.order))
+    once = {_statement(cache, each).says: each for each in facts_last}  # a dated fact is a note too
+    return Updates(sorted(once.values(), key=lambda each: each.order)[-_MOST:], is_in_doubt)
 
 
 def later_than(cache: RecordCache, scope: str | None, records: Iterable[Record]) -> list[Record]:
     return list({each.id: each for record in records for each in updates_to(cache, scope, record).later}.values())
+
+
+def _statement(cache: RecordCache, record: Record) -> Statement:
+    known = cache.index(FactIndex).statements if record.header.layer == "fact" else cache.index(NoteIndex).notes
+    return known.get(record.id) or Statement.of(record)
 
 
 def _stated_in(cache: RecordCache, record: Record) -> Iterable[Record]:

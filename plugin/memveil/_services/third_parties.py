@@ -43,6 +43,7 @@ class _Found:
     possible: list[Record] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)
     unsearched: int = 0
+    gone: set[str] = field(default_factory=set)  # what the deletion takes, such as a reply to a match
 
 
 @dataclass(frozen=True, repr=False)
@@ -82,9 +83,6 @@ class ThirdParty:
                 for each in found.threads
                 if {each.id, found.owner}.isdisjoint(leave_out) and found.subject.thread_mark(each.name) not in spared
             ]
-            possible = [each for each in found.possible if each.id not in verdicts]
-            whole.complete &= not any(map(found.mentions.likely_holds, possible))
-            counts.update(possible=len(possible), unsearched=found.unsearched)
             counts["left out"] += (
                 sum(verdicts.get(e.id) is False for e in found.sure) + len(found.threads) - len(threads)
             )
@@ -94,6 +92,9 @@ class ThirdParty:
                     whole.complete &= part.complete
                     whole.not_reached += (each for each in part.not_reached if each not in whole.not_reached)
                 counts["held"] += part is None
+            possible = [each for each in found.possible if each.id not in verdicts and each.id not in found.gone]
+            whole.complete &= not any(map(found.mentions.likely_holds, possible))
+            counts.update(possible=len(possible), unsearched=found.unsearched)
         notes = {"held": _HELD, "possible": _POSSIBLE, "left out": _LEFT_OUT, "conversations": KEPT}
         whole.kept += (note.format(counts[name]) for name, note in notes.items() if counts[name])
         whole.left(*[UNSEARCHED.format(counts["unsearched"])] * bool(counts["unsearched"]))
@@ -166,6 +167,7 @@ class ThirdParty:
         def choose(transaction: Transaction, meaning: Meaning) -> None:
             mentions = replace(found.mentions, cache=transaction.cache, verdicts=verdicts)
             choosing.forget_mentions(transaction, meaning, mentions, threads)
+            found.gone = set() if subject.on_hold else {each.id for each in transaction.outcome().destroyed}
 
         prepared = deletion.prepared(subject, choose)
         if dry_run:

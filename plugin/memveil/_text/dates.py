@@ -46,6 +46,10 @@ def _period(words: Mapping[str, str], today: datetime, ahead: bool) -> Period:
     said = {name: _number(word) for name, word in words.items() if name != "unit"}
     if "month" in said or "year" in said:
         return _on_calendar(said, today, ahead)
+    if "day" in said:  # of this month, or else of the one beside it
+        is_passed_over = said["day"] < today.day if ahead else said["day"] > today.day
+        month = _around(today, "month", is_passed_over * (1 if ahead else -1)).start
+        return _around(month.replace(day=said["day"]), "day", 0)
     if "count" in said:
         way = said.get("way", 1 if ahead else -1)
         other = today + way * said["count"] * _DAY * {"day": 1, "week": 7, "month": 30, "year": 365}[unit]

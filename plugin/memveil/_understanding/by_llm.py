@@ -8,7 +8,7 @@ from memveil._models.embedding import embedded
 from memveil._models.llm import Llm
 from memveil._text import LANGUAGES
 from memveil._understanding.learned.claims import vectors_of
-from memveil._understanding.learned.judge import LearnedJudge, may_be_the_same
+from memveil._understanding.learned.judge import LearnedJudge, in_order, may_be_the_same
 from memveil._understanding.learned.reader import LearnedReader
 from memveil._understanding.proposals import LONGEST_TEXT, Operation, Proposal, grounded
 from memveil._understanding.protocols import KINDS, Exchange, Finding, Redact, Relation, Stated
@@ -63,8 +63,12 @@ class LlmJudge(LearnedJudge):
         named = [each for each in others if (each.record.id, new.record.id) in self._verdicts]
         return [*named, *(each for each in super().candidates(new, others) if each not in named)]
 
-    def judge(self, earlier: Stated, later: Stated) -> Relation:
-        ours, theirs = super().judge(earlier, later), self._verdicts.get((earlier.record.id, later.record.id))
+    def judge(self, new: Stated, candidates: Sequence[Stated]) -> list[Relation]:
+        judged = zip(candidates, super().judge(new, candidates), strict=True)
+        return [self._checked(*in_order(each, new), ours) for each, ours in judged]
+
+    def _checked(self, earlier: Stated, later: Stated, ours: Relation) -> Relation:
+        theirs = self._verdicts.get((earlier.record.id, later.record.id))
         first, second = vectors_of([earlier.traits, later.traits])
         is_near = first @ second >= _NEAR or not earlier.terms.isdisjoint(later.terms)
         if not theirs or not (is_near or ours is not Relation.UNRELATED):

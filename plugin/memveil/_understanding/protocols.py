@@ -164,7 +164,8 @@ class Judge(Protocol):
     def candidates(self, new: Stated, others: Sequence[Stated]) -> list[Stated]:
         """The few that are worth a verdict, the likeliest first. `others` are in the order of their writing."""
 
-    def judge(self, earlier: Stated, later: Stated) -> Relation: ...
+    def judge(self, new: Stated, candidates: Sequence[Stated]) -> list[Relation]:
+        """For each candidate, how the later of the two stands to the earlier."""
 
 
 Redact = Callable[[Sequence[str]], Sequence[Redacted]]  # for a reader's own wordings

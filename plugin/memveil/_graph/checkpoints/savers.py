@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -56,8 +56,7 @@ class Savers:
         return [each.name for each in threads if _may_hold(self._values(each), holds)]
 
     def texts_in(self, thread: Thread) -> Iterator[str]:
-        items = (item for value in self._values(thread) for item in _items(value))
-        return (text_of(each) if isinstance(each, BaseMessage) else to_json(each) for each in items)
+        return (text for value in self._values(thread) for text in _texts(value))
 
     def plain_conversations(self, subject: Subject) -> list[PlainConversation]:
         found: list[PlainConversation | None] = []
@@ -126,6 +125,21 @@ def _may_hold(values: Iterable[Any], holds: Callable[[str], bool]) -> bool:
         if any(holds(to_json(item)) for item in _items(value)):
             return True
     return is_empty
+
+
+def _texts(value: Any) -> Iterator[str]:
+    """Each text on its own and unescaped, so that a sentence can be told from the ones beside it."""
+    if isinstance(value, BaseMessage):
+        yield text_of(value)
+        yield from _texts([call["args"] for call in getattr(value, "tool_calls", ())])
+    elif isinstance(value, Mapping):
+        yield from _texts([*value.items()])
+    elif isinstance(value, list | tuple | set | frozenset):
+        yield from (text for each in value for text in _texts(each))
+    elif hasattr(value, "__dict__"):
+        yield from _texts([*vars(value).values()])
+    else:
+        yield value if isinstance(value, str) else to_json(value)
 
 
 def _items(value: Any) -> list[Any]:

@@ -25,7 +25,7 @@ class Placing:
         self.replaced_by: dict[str, str] = {}  # across scopes
         self.retiring: set[str] = set()
         self.dropped: set[str] = set()  # endings that `model=` gave, and that end nothing
-        self.successors: defaultdict[str, list[Statement]] = defaultdict(list)  # what each one may change
+        self.successors: defaultdict[str, list[Statement]] = defaultdict(list)  # what each may change, the sure first
         self.counts = Counter[str]()
         self.verdicts = 0
         self._judge = judge
@@ -80,12 +80,11 @@ class Placing:
         return {fact.wording: fact.id for fact in facts if not fact.is_retired and not fact.is_outdated}
 
     def _verdicts(self, new: Statement, others: list[Statement]) -> dict[Statement, Relation]:
-        by_id, found = {each.id: each for each in others}, dict[Statement, Relation]()
-        for other in (by_id[each.record.id] for each in (self._judge.candidates(new, others) if others else ())):
-            self.verdicts += 1
-            if (relation := self._judge.judge(*sorted((other, new), key=_order))) is not Relation.UNRELATED:
-                found[other] = relation
-        return found
+        by_id = {each.id: each for each in others}
+        candidates = self._judge.candidates(new, others) if others else []
+        self.verdicts += len(candidates)
+        judged = zip(candidates, self._judge.judge(new, candidates), strict=True)
+        return {by_id[each.record.id]: relation for each, relation in judged if relation is not Relation.UNRELATED}
 
     def _link(self, new: Statement, other: Statement, relation: Relation, fact: FactHistory | None) -> None:
         earlier, later = sorted((other, new), key=_order)
@@ -108,7 +107,7 @@ class Placing:
                 joined += (replace(e, version=version) if e.version == same else e for e in other.statements)
                 del self._facts[other.id]
         changed = [(wording, its) for _, wording, its in verdicts if its in _CHANGES]
-        self.successors[new.id] += (wording for wording, _ in changed)
+        self.successors[new.id][:0] = (wording for wording, _ in changed)
         if new.traits.tells_of_an_end and any(its is Relation.ENDS for _, its in changed):
             self.retiring.add(new.id)
             new = replace(new, traits=replace(new.traits, retires=True))

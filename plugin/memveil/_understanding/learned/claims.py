@@ -20,6 +20,8 @@ from memveil_retention._interface.records import Traits
 _MAY_BE_SENSITIVE = 0.2  # a missed tag keeps what the app chose to drop
 _SURE_ENOUGH_TO_KEEP = 0.7  # a wrong one vaults a value that nobody asked us to keep
 _MAY_BE_A_CONTACT = 0.1  # the app has asked for these, and the sentence is kept anyway
+_NOBODY_ELSE = 0.02
+_LONG_AGO = timedelta(300)  # a day with no year is then rather the coming one
 _CONTACTS = ("PERSON", "PHONE", "EMAIL", "ADDRESS")
 
 
@@ -30,6 +32,9 @@ def claim_of(text: Redacted, reading: Reading, words: Stretch, at: datetime, *, 
     if is_a_note:  # any of its words may be sensitive
         flags |= {tag: max(flags[tag], weight) for tag, weight in reading.message_flags(words).items() if tag in TAGS}
     period = period_in(plain, at, ahead=not has_happened) if kinds["event"] > 0.3 or has_happened else None
+    if period and period.is_on_calendar and period.end - period.start <= timedelta(1) and at - period.end > _LONG_AGO:
+        period = period_in(plain, at, ahead=True) or period  # "they moved it to 26 March" is told as past
+        has_happened = period.end <= at
     until = None
     if period and kind == "event" and not has_happened:
         until = period.end if period.end > at else None
@@ -77,4 +82,5 @@ def _names(values: list[Placeholder], kind: str, flags: Mapping[str, float]) -> 
     if flags["contact"] > max(flags["idol"], flags["name"]):
         return frozenset()
     is_an_idol = flags["idol"] > (_SURE_ENOUGH_TO_KEEP if kind != "preference" else max(0.2, 3 * flags["other"]))
-    return frozenset(names if is_an_idol else names[: flags["name"] > _SURE_ENOUGH_TO_KEEP])
+    of_the_user = 2 if max(flags["contact"], flags["other"]) < _NOBODY_ELSE else 1  # "I'm Rosalind, but call me Roz"
+    return frozenset(names if is_an_idol else names[: of_the_user * (flags["name"] > _SURE_ENOUGH_TO_KEEP)])

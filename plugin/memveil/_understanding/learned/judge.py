@@ -1,6 +1,7 @@
 """The judge that needs no LLM."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -14,7 +15,10 @@ from memveil._understanding.protocols import Relation, Stated
 SURE_OF_THE_SAME = 0.75
 SURE_OF_A_CHANGE = 0.75
 SURE_OF_A_TOLD_CHANGE = 0.3  # where the reader too finds that the later tells of one
-ENOUGH_FOR_A_LINK = 0.08
+ENOUGH_FOR_A_LINK = -2.0  # of the evidence
+_BEHIND_THE_LIKELIEST = 2.0
+# The evidence is a logistic fit to the conversations of that writer.
+_BY_THE_NETWORK, _BY_MEANING, _BY_THE_TOPIC, _BY_A_TOLD_CHANGE, _BY_RANK, _AT_FIRST = 0.36, 0.5, 1.3, 2.0, 1.4, -2.0
 _SURE_ABOUT_SAFETY = 0.9
 _IN_A_TURN, _IN_THE_BACKGROUND = 3, 8  # candidates
 _REACHED_AT = {"ADDRESS", "EMAIL", "PHONE"}
@@ -30,7 +34,7 @@ class LearnedJudge:
         """By meaning, by topic, by words, and by coming just before it in its thread."""
         vectors, ours = vectors_of([each.traits for each in (new, *others)]), new.traits
         nearness = np.einsum("ij,j", vectors[1:], vectors[0]) + [
-            _FOR_THE_TOPIC * sum(min(weight, each.traits.topics.get(name, 0)) for name, weight in ours.topics.items())
+            _FOR_THE_TOPIC * _in_common(new, each)
             + _FOR_A_WORD * min(len(new.terms & each.terms), 3)
             + _FOR_BEING_NEXT * _follows(each, new) * (1 + 2 * ours.leans)
             for each in others
@@ -38,32 +42,64 @@ class LearnedJudge:
         best = np.argsort(-nearness, kind="stable")[: _IN_THE_BACKGROUND if self._is_thorough else _IN_A_TURN]
         return [others[at] for at in best if nearness[at] >= _NEAR_ENOUGH]
 
-    def judge(self, earlier: Stated, later: Stated) -> Relation:
-        if bare(earlier.text) == bare(later.text) and earlier.traits.days == later.traits.days:
+    def judge(self, new: Stated, candidates: Sequence[Stated]) -> list[Relation]:
+        """A change is about one thing or two, so a candidate must also be about as likely as the likeliest."""
+        pairs = [in_order(each, new) for each in candidates]
+        odds = [_odds_between(*pair) for pair in pairs]
+        evidence = [_evidence(*pair, its, rank) for rank, (pair, its) in enumerate(zip(pairs, odds, strict=True))]
+        least = max(ENOUGH_FOR_A_LINK, max(evidence, default=0) - _BEHIND_THE_LIKELIEST)
+        return [
+            self._relation(*pair, its, is_likely=each >= least)
+            for pair, its, each in zip(pairs, odds, evidence, strict=True)
+        ]
+
+    def _relation(self, earlier: Stated, later: Stated, odds: Mapping[str, float], *, is_likely: bool) -> Relation:
+        if odds["same"] == 1 and bare(earlier.text) == bare(later.text):
             return Relation.SAME
-        odds = odds_of(earlier.text, later.words)
-        changes = odds["replaces"] + odds["ends"]
-        if later.traits.tells_of_a_change and earlier.traits.days and later.traits.days:
-            changes += odds["updates"]  # an event that was moved
-        if not _may_replace(earlier, later):
-            changes = 0
         is_a_twin = self._is_thorough and odds["same"] > 0.1 and _only_adds(earlier.text, later.text)
         least = _SURE_ABOUT_SAFETY if earlier.traits.is_safety and not is_a_twin else SURE_OF_THE_SAME
         if odds["same"] + odds["updates"] * is_a_twin >= least and may_be_the_same(earlier, later):
             return Relation.SAME
-        kinds = {each.record.content.kind for each in (earlier, later)}
-        if is_for_a_time := bool(later.record.content.attributes.until) and kinds == {"rule"}:
-            changes += odds["updates"]  # the earlier returns after it, so a mistake costs little
+        changes, kinds = odds["replaces"] + odds["ends"], {each.record.content.kind for each in (earlier, later)}
+        is_for_a_time = bool(later.record.content.attributes.until) and kinds == {"rule"}
+        # An event that was moved, or a rule that gives way for a while. Then a mistake costs little.
+        if is_for_a_time or (later.traits.tells_of_a_change and earlier.traits.days and later.traits.days):
+            changes += odds["updates"]
         sure = SURE_OF_A_TOLD_CHANGE if later.traits.tells_of_a_change or is_for_a_time else SURE_OF_A_CHANGE
-        if changes >= (_SURE_ABOUT_SAFETY if earlier.traits.is_safety else sure):
+        is_sure = changes >= (_SURE_ABOUT_SAFETY if earlier.traits.is_safety else sure)
+        if is_likely and is_sure and _may_replace(earlier, later):
             return Relation.ENDS if odds["ends"] > odds["replaces"] else Relation.REPLACES
         corrects = later.traits.leans and later.traits.tells_of_a_change and _follows(earlier, later)
-        may_update = odds["replaces"] + odds["ends"] + odds["updates"] >= ENOUGH_FOR_A_LINK
-        return (
-            Relation.MAY_UPDATE
-            if may_update or corrects or _gives_a_new_contact(earlier, later)
-            else Relation.UNRELATED
-        )
+        may_update = is_likely or corrects or _gives_a_new_contact(earlier, later)
+        return Relation.MAY_UPDATE if may_update else Relation.UNRELATED
+
+
+def in_order(one: Stated, other: Stated) -> tuple[Stated, Stated]:
+    return (one, other) if one.record.order <= other.record.order else (other, one)
+
+
+def _odds_between(earlier: Stated, later: Stated) -> dict[str, float]:
+    if bare(earlier.text) == bare(later.text) and earlier.traits.days == later.traits.days:
+        return dict.fromkeys(RELATIONS, 0.0) | {"same": 1}
+    return odds_of(earlier.text, later.words)
+
+
+def _evidence(earlier: Stated, later: Stated, odds: Mapping[str, float], rank: int) -> float:
+    """The log-odds that the later bears on the earlier. `rank` is the candidate's, from 0."""
+    bears = min(max(odds["replaces"] + odds["ends"] + odds["updates"], 1e-4), 1 - 1e-4)
+    first, second = vectors_of([earlier.traits, later.traits])
+    return (
+        _BY_THE_NETWORK * math.log(bears / (1 - bears))
+        + _BY_MEANING * float(first @ second)
+        + _BY_THE_TOPIC * _in_common(earlier, later)
+        + _BY_A_TOLD_CHANGE * later.traits.tells_of_a_change
+        - _BY_RANK * math.log1p(rank)
+        + _AT_FIRST
+    )
+
+
+def _in_common(one: Stated, other: Stated) -> float:
+    return sum(min(weight, other.traits.topics.get(name, 0)) for name, weight in one.traits.topics.items())
 
 
 def odds_of(earlier: str, later: str) -> dict[str, float]:

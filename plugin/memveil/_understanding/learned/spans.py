@@ -13,7 +13,7 @@ from memveil._understanding.learned.reading import FACT, NOT_MEANT, Reading, Str
 # `training/thresholds.py` shows what these take and leave, on a writer whose work was not trained on.
 SURE_OF_A_FACT = 0.45
 ENOUGH_FOR_A_NOTE = 0.12
-_ENOUGH_BESIDE_ANOTHER = 0.01  # who tells one thing of themselves often tells two
+_ENOUGH_BESIDE_ANOTHER = 0.02  # who tells one thing of themselves often tells two
 _ENOUGH_WITH_A_PLACEHOLDER = 0.35  # any errand that names someone looks a little like a note
 _SURE_OF_A_FACT_OF_SAFETY = 0.3  # it would be missed most
 _SURE_OF_A_PIECE = 0.8
