@@ -12,14 +12,16 @@ from memveil._understanding.learned.reading import softmax
 from memveil._understanding.protocols import Relation, Stated
 
 # `training/thresholds.py` shows what these take and leave. A missed link misleads, and a needless one costs a line.
-SURE_OF_THE_SAME = 0.75
-SURE_OF_A_CHANGE = 0.75
-SURE_OF_A_TOLD_CHANGE = 0.3  # where the reader too finds that the later tells of one
-ENOUGH_FOR_A_LINK = -2.0  # of the evidence
+SURE_OF_A_CHANGE = 0.7
+_SURE_OF_A_PAUSE = 0.3  # the earlier rule returns after it, so a mistake costs little
+_SURE_ABOUT_SAFETY = 0.9
+# The network alone takes two allergies for one. So it must be the surer, the further apart their vectors are.
+_THE_SAME = [(0.3, 0.66), (0.9, 0.55)]  # each is enough: its odds, and their cosine
+_THE_SAME_ABOUT_SAFETY = [(0.9, 0.72)]
+ENOUGH_FOR_A_LINK, ENOUGH_FOR_A_CHANGE = -2.3, -0.2  # of the evidence
 _BEHIND_THE_LIKELIEST = 2.0
 # The evidence is a logistic fit to the conversations of that writer.
-_BY_THE_NETWORK, _BY_MEANING, _BY_THE_TOPIC, _BY_A_TOLD_CHANGE, _BY_RANK, _AT_FIRST = 0.36, 0.5, 1.3, 2.0, 1.4, -2.0
-_SURE_ABOUT_SAFETY = 0.9
+_BY_THE_NETWORK, _BY_THE_TOPIC, _BY_A_TOLD_CHANGE, _BY_RANK, _AT_FIRST = 0.45, 1.1, 1.9, 1.25, -1.85
 _IN_A_TURN, _IN_THE_BACKGROUND = 3, 8  # candidates
 _REACHED_AT = {"ADDRESS", "EMAIL", "PHONE"}
 _NEAR_ENOUGH = 0.3
@@ -47,31 +49,37 @@ class LearnedJudge:
         pairs = [in_order(each, new) for each in candidates]
         odds = [_odds_between(*pair) for pair in pairs]
         evidence = [_evidence(*pair, its, rank) for rank, (pair, its) in enumerate(zip(pairs, odds, strict=True))]
-        least = max(ENOUGH_FOR_A_LINK, max(evidence, default=0) - _BEHIND_THE_LIKELIEST)
+        least = max(evidence, default=0) - _BEHIND_THE_LIKELIEST
         return [
-            self._relation(*pair, its, is_likely=each >= least)
+            self._relation(*pair, its, each if each >= least else -math.inf)
             for pair, its, each in zip(pairs, odds, evidence, strict=True)
         ]
 
-    def _relation(self, earlier: Stated, later: Stated, odds: Mapping[str, float], *, is_likely: bool) -> Relation:
-        if odds["same"] == 1 and bare(earlier.text) == bare(later.text):
-            return Relation.SAME
-        is_a_twin = self._is_thorough and odds["same"] > 0.1 and _only_adds(earlier.text, later.text)
-        least = _SURE_ABOUT_SAFETY if earlier.traits.is_safety and not is_a_twin else SURE_OF_THE_SAME
-        if odds["same"] + odds["updates"] * is_a_twin >= least and may_be_the_same(earlier, later):
+    def _relation(self, earlier: Stated, later: Stated, odds: Mapping[str, float], evidence: float) -> Relation:
+        if self._is_the_same(earlier, later, odds):
             return Relation.SAME
         changes, kinds = odds["replaces"] + odds["ends"], {each.record.content.kind for each in (earlier, later)}
-        is_for_a_time = bool(later.record.content.attributes.until) and kinds == {"rule"}
-        # An event that was moved, or a rule that gives way for a while. Then a mistake costs little.
-        if is_for_a_time or (later.traits.tells_of_a_change and earlier.traits.days and later.traits.days):
-            changes += odds["updates"]
-        sure = SURE_OF_A_TOLD_CHANGE if later.traits.tells_of_a_change or is_for_a_time else SURE_OF_A_CHANGE
-        is_sure = changes >= (_SURE_ABOUT_SAFETY if earlier.traits.is_safety else sure)
-        if is_likely and is_sure and _may_replace(earlier, later):
+        is_a_pause = bool(later.record.content.attributes.until) and kinds == {"rule"}
+        is_a_moved_event = later.traits.tells_of_a_change and earlier.traits.days and later.traits.days
+        changes += odds["updates"] if is_a_pause or is_a_moved_event else 0
+        sure = _SURE_ABOUT_SAFETY if earlier.traits.is_safety else _SURE_OF_A_PAUSE if is_a_pause else SURE_OF_A_CHANGE
+        if changes >= sure and evidence >= ENOUGH_FOR_A_CHANGE and _may_replace(earlier, later):
             return Relation.ENDS if odds["ends"] > odds["replaces"] else Relation.REPLACES
         corrects = later.traits.leans and later.traits.tells_of_a_change and _follows(earlier, later)
-        may_update = is_likely or corrects or _gives_a_new_contact(earlier, later)
+        may_update = evidence >= ENOUGH_FOR_A_LINK or corrects or _gives_a_new_contact(earlier, later)
         return Relation.MAY_UPDATE if may_update else Relation.UNRELATED
+
+    def _is_the_same(self, earlier: Stated, later: Stated, odds: Mapping[str, float]) -> bool:
+        if _is_a_repeat(earlier, later):
+            return True
+        is_a_twin = self._is_thorough and odds["same"] > 0.1 and _only_adds(earlier.text, later.text)
+        is_of_safety = earlier.traits.is_safety or later.traits.is_safety
+        has_no_other_word = earlier.terms <= later.terms or later.terms <= earlier.terms
+        first, second = vectors_of([earlier.traits, later.traits])
+        return may_be_the_same(earlier, later) and any(
+            odds["same"] + odds["updates"] * is_a_twin >= sure and (is_a_twin or first @ second >= near)
+            for sure, near in (_THE_SAME_ABOUT_SAFETY if is_of_safety and not has_no_other_word else _THE_SAME)
+        )
 
 
 def in_order(one: Stated, other: Stated) -> tuple[Stated, Stated]:
@@ -79,18 +87,18 @@ def in_order(one: Stated, other: Stated) -> tuple[Stated, Stated]:
 
 
 def _odds_between(earlier: Stated, later: Stated) -> dict[str, float]:
-    if bare(earlier.text) == bare(later.text) and earlier.traits.days == later.traits.days:
-        return dict.fromkeys(RELATIONS, 0.0) | {"same": 1}
-    return odds_of(earlier.text, later.words)
+    return dict.fromkeys(RELATIONS, 0.0) if _is_a_repeat(earlier, later) else odds_of(earlier.text, later.words)
+
+
+def _is_a_repeat(earlier: Stated, later: Stated) -> bool:
+    return bare(earlier.text) == bare(later.text) and earlier.traits.days == later.traits.days
 
 
 def _evidence(earlier: Stated, later: Stated, odds: Mapping[str, float], rank: int) -> float:
     """The log-odds that the later bears on the earlier. `rank` is the candidate's, from 0."""
     bears = min(max(odds["replaces"] + odds["ends"] + odds["updates"], 1e-4), 1 - 1e-4)
-    first, second = vectors_of([earlier.traits, later.traits])
     return (
         _BY_THE_NETWORK * math.log(bears / (1 - bears))
-        + _BY_MEANING * float(first @ second)
         + _BY_THE_TOPIC * _in_common(earlier, later)
         + _BY_A_TOLD_CHANGE * later.traits.tells_of_a_change
         - _BY_RANK * math.log1p(rank)
