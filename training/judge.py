@@ -9,14 +9,14 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from encoder import WEIGHTS, WIDTH, pieces, train
-from examples import PLAIN, files, follow_ups, pairs, pairs_of, people
+from examples import PLAIN, files, follow_ups, pairs, pairs_of, people, siblings
 from memveil._models.embedding import embedded
 from memveil._understanding.learned.inputs import NAMES, Inputs
 from memveil._understanding.learned.labels import RELATIONS
 
 # For each round, the share that is used of: the written pairs; their changes, each after another statement; a person's
 # changes, after all else that they have said; and a person's related pairs, a second time.
-_MIXES = [(1, 0, 0, 0), (0.6, 0.25, 0.45, 0.5), (0.6, 0.25, 0.45, 0.5), (0.45, 0.6, 0.8, 1), (0.4, 0.25, 0.25, 0)]
+_MIXES = [(1, 0, 0, 0), (0.6, 0.25, 0.45, 0.5), (0.6, 0.25, 0.45, 0.5), (0.45, 0.6, 0.8, 1), (0.4, 0.25, 0.25, 0), (0.5, 0.5, 0.5, 0.5)]
 _NEAR = 0.4, 0.78  # cosines. Two writers' statements that are nearer than this often say the same.
 _NOT_THE_SAME = -1  # and otherwise of any relation
 
@@ -40,11 +40,13 @@ def examples(_: Path, chance: random.Random, round_: int) -> list[Example]:
     for person in (each for path in files("lives") for each in people(path)):
         its = list(pairs_of(person, chance, of_changes))
         found += its + [each for each in its if each[2] != "unrelated" and chance.random() < repeated]
+    plain = [each for path in files("pairs") if path.name.startswith(PLAIN) for each in pairs(path)]
     if round_ == 2:
-        plain = [each for path in files("pairs") if path.name.startswith(PLAIN) for each in pairs(path)]
         found = chance.sample(found, len(found) // 8) + plain
-    if round_ == 4:
+    if round_ >= 4:
         found += _near_misses(chance)
+    if round_ == 5:
+        found = [*chance.sample(found, len(found) // 4), *plain, *siblings(chance)]
     found += [(chance.choice(found)[0], later, "unrelated") for later in follow_ups()]
     found = [(b, a, r) if r == "same" and chance.random() < 0.5 else (a, b, r) for a, b, r in found]
     model = pieces()
@@ -91,5 +93,5 @@ if __name__ == "__main__":
         head,
         examples,
         loss,
-        rounds=[(2, 2e-3), (1, 1.2e-3), (2, 8e-4), (1, 8e-4), (1, 9e-4)],
+        rounds=[(2, 2e-3), (1, 1.2e-3), (2, 8e-4), (1, 8e-4), (1, 9e-4), (1, 8e-4)],
     )

@@ -34,7 +34,7 @@ def test_add_update_confirm_and_retire(open_memory):
     model = Scripted(replies=[])
     alice = open_memory(model=model).user("alice")
     steps = [
-        (operation("add", "Nothing but rooibos will do", "I drink rooibos"), ["I drink rooibos"], "added"),
+        (operation("add", "It has to be rooibos for me", "I drink rooibos"), ["I drink rooibos"], "added"),
         (operation("confirm", "Still rooibos here", fact=1), ["I drink rooibos"], "merged"),
         (operation("update", "Scrap that, matcha it is", "I drink matcha", fact=1), ["I drink matcha"], "replaced"),
         (operation("retire", "Matcha is over for me", fact=1), [], "replaced"),

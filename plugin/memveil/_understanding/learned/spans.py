@@ -43,7 +43,7 @@ def is_a_fact(reading: Reading, statement: Stretch, others: Sequence[Stretch]) -
     (start, end), flags, sureness = reading.place(statement), reading.flags(statement), reading.grade(statement, FACT)
     least = 0 if flags["name"] > 0.7 else _SURE_OF_A_FACT_OF_SAFETY if flags["safety"] > 0.7 else SURE_OF_A_FACT
     before, after = reading.text[:start].rstrip(" "), reading.text[trimmed(reading.text, start, end)[1] :].lstrip(" ")
-    opens = not before or before[-1] in _EDGE or reading.begins(statement.first) > 0.5
+    opens = not before or before[-1] in _EDGE or reading.begins(statement.first) > (0.1 if sureness > 0.97 else 0.5)
     closes = not after or after[0] in _EDGE or any(0 <= each.first - statement.stop <= 2 for each in others)
     is_whole = opens and (closes or sureness > _SURE_OF_A_PIECE) and statement.stop - statement.first > 1
     return is_whole and sureness >= least and end - start <= _LONGEST_FACT and flags["leans"] < 0.5

@@ -20,6 +20,8 @@ _ANSWER = re.compile(r"[^\n.!?]{0,40}\?\s{1,3}(?:it'?s |it is )?(?=\S{4,64}\s{0,
 _WORD_LIST = re.compile(r"(?: is| are)?[:\s\"]{1,4}([a-z]{3,8}(?:,?\s[a-z]{3,8}\b){11,23})")
 _NEXT_CODE = re.compile(r", ?| and |\n")
 _LIST = re.compile(r"""["']?\s{0,3}[:=]\s{0,3}\[((?>\s{0,40}(["'])[^\n]{0,200}?\2,?){1,50}+)""")
+_ELEMENT = re.compile(r">([^<\n]{3,4096}+)</")
+_CLOSING_TAG = re.compile(r"</\w{1,6}>")
 _NEAR = 80  # characters between the word "password" and what was tried as one
 _GAP = re.compile(r"[ ,]{0,2}")
 
@@ -38,7 +40,11 @@ class Passwords:
 def _passwords(text: str) -> Iterator[tuple[int, int]]:
     labels = list(matches(LEXICON.cue("password"), text))
     for label in labels:
-        links = [link for cue in LEXICON.patterns("password_link") if (link := cue.match(text, label.end()))]
+        if element := _ELEMENT.match(text, label.end()):
+            yield element.span(1)
+            continue
+        end = tag.end() if (tag := _CLOSING_TAG.match(text, label.end())) else label.end()
+        links = [link for cue in LEXICON.patterns("password_link") if (link := cue.match(text, end))]
         for link in links:
             yield from _stated(text, link.end())
         if listed := _LIST.match(text, label.end()):
