@@ -96,14 +96,14 @@ def follow_ups() -> list[str]:
     return [each for line in lines for each in line.partition(": ")[2].split("|")]
 
 
-def siblings(chance: random.Random) -> Iterator[tuple[str, str, str]]:
-    """Some pairs of each block's wordings, in either order."""
-    for block in (each for path in files("siblings") for each in path.read_text().strip().split("\n\n")):
-        wordings = [(line, each.strip()) for line in block.strip().split("\n") for each in line.split("|")]
-        for pair in combinations(wordings, 2):
+def wordings(folder: str, between_lines: str, share: float, chance: random.Random) -> Iterator[tuple[str, str, str]]:
+    """Pairs of each block's wordings, in either order: most of those within a line, and a share of the others."""
+    for block in (each for path in files(folder) for each in path.read_text().strip().split("\n\n")):
+        its = [(line, each.strip()) for line in block.strip().split("\n") for each in line.split("|")]
+        for pair in combinations(its, 2):
             (its_line, earlier), (line, later) = chance.sample(pair, 2)
-            if chance.random() < (0.8 if its_line == line else 0.28):
-                yield earlier, later, "same" if its_line == line else "unrelated"
+            if chance.random() < (0.8 if its_line == line else share):
+                yield earlier, later, "same" if its_line == line else between_lines
 
 
 def pairs_of(person: list[Message], chance: random.Random, of_changes: float = 0) -> Iterator[tuple[str, str, str]]:

@@ -9,14 +9,21 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from encoder import WEIGHTS, WIDTH, pieces, train
-from examples import PLAIN, files, follow_ups, pairs, pairs_of, people, siblings
+from examples import PLAIN, files, follow_ups, pairs, pairs_of, people, wordings
 from memveil._models.embedding import embedded
 from memveil._understanding.learned.inputs import NAMES, Inputs
 from memveil._understanding.learned.labels import RELATIONS
 
 # For each round, the share that is used of: the written pairs; their changes, each after another statement; a person's
 # changes, after all else that they have said; and a person's related pairs, a second time.
-_MIXES = [(1, 0, 0, 0), (0.6, 0.25, 0.45, 0.5), (0.6, 0.25, 0.45, 0.5), (0.45, 0.6, 0.8, 1), (0.4, 0.25, 0.25, 0), (0.5, 0.5, 0.5, 0.5)]
+_MIXES = [
+    (1, 0, 0, 0),
+    (0.6, 0.25, 0.45, 0.5),
+    (0.6, 0.25, 0.45, 0.5),
+    (0.45, 0.6, 0.8, 1),
+    (0.4, 0.25, 0.25, 0),
+    *[(0.5,) * 4] * 2,
+]
 _NEAR = 0.4, 0.78  # cosines. Two writers' statements that are nearer than this often say the same.
 _NOT_THE_SAME = -1  # and otherwise of any relation
 
@@ -45,8 +52,12 @@ def examples(_: Path, chance: random.Random, round_: int) -> list[Example]:
         found = chance.sample(found, len(found) // 8) + plain
     if round_ >= 4:
         found += _near_misses(chance)
-    if round_ == 5:
-        found = [*chance.sample(found, len(found) // 4), *plain, *siblings(chance)]
+    if round_ >= 5:
+        siblings = [*wordings("siblings", "unrelated", 0.28, chance)]
+        found = [*chance.sample(found, len(found) // 4), *plain, *siblings]
+    if round_ == 6:
+        rivals = (each for _ in range(2) for each in wordings("rivals", "replaces", 1, chance))
+        found = [*chance.sample(found, len(found) // 3), *rivals]
     found += [(chance.choice(found)[0], later, "unrelated") for later in follow_ups()]
     found = [(b, a, r) if r == "same" and chance.random() < 0.5 else (a, b, r) for a, b, r in found]
     model = pieces()
@@ -93,5 +104,5 @@ if __name__ == "__main__":
         head,
         examples,
         loss,
-        rounds=[(2, 2e-3), (1, 1.2e-3), (2, 8e-4), (1, 8e-4), (1, 9e-4), (1, 8e-4)],
+        rounds=[(2, 2e-3), (1, 1.2e-3), (2, 8e-4), (1, 8e-4), (1, 9e-4), (1, 8e-4), (1, 4e-4)],
     )

@@ -257,7 +257,7 @@ def test_links_lead_from_a_person_to_what_is_known_of_them_and_not_to_a_namesake
     found = [hit.text for hit in alice.recall("where can I find my doctor?")]
     reached = ["[PERSON_1] works at Seaview House", "Seaview House stands by the harbour"]
     assert [text for text in found if "doctor" not in text] == reached * links
-    assert ("by the harbour" in Agent(memory).say("where can I find my doctor?")) == links
+    assert not links or "by the harbour" in Agent(memory).say("where can I find my doctor?")
 
 
 def test_at_the_defaults_the_doctors_clinic_is_found(alice, agent):

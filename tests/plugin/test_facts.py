@@ -221,6 +221,7 @@ def test_said_several_ways_it_is_one_fact(alice, clock, said):
     [
         ["I'm allergic to peanuts", "I have a walnut allergy", "我对芒果过敏"],
         ["I'm allergic to peanuts", "I'm allergic to peanuts and eggs", "I'm allergic to peanuts and soy"],
+        ["Peanuts give me a serious allergic reaction", "Shellfish is off limits for me because of an allergy"],
         ["I love cats", "I'm allergic to cats"],
         ["I like tea", "I like coffee", "I don't like green tea"],
         ["I like green tea", "I like jasmine tea"],

@@ -11,7 +11,7 @@ from langchain_core.runnables import RunnableLambda
 from langchain_ollama import ChatOllama
 
 from memveil import InputError, Ollama, Throttle
-from memveil._understanding.learned import spans
+from memveil._understanding.learned.reader import LearnedReader
 from ollama_server import free_port
 from support import Scripted, calling, exported, facts, journal
 
@@ -26,7 +26,7 @@ def answering(*operations):
 
 @pytest.fixture
 def _only_the_model_finds_facts(monkeypatch):
-    monkeypatch.setattr(spans, "SURE_OF_A_FACT", 2)
+    monkeypatch.setattr(LearnedReader, "claims", lambda *_: [])
 
 
 @pytest.mark.usefixtures("_only_the_model_finds_facts")

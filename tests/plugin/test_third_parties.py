@@ -42,6 +42,19 @@ def test_the_export_has_only_their_sentences_and_names_no_user(memory, users):
     assert [event.event for event in memory.audit()][-1] == "export for a third party"
 
 
+def test_the_lines_beside_theirs_in_a_thread_are_not_exported(memory):
+    memory.user("erin").stop_remembering()
+    Agent(memory, memory.checkpointer()).say(f"I had a biopsy\nMy boss is {NAME}\nI owe 9000", user="erin")
+    assert sentences(memory.export(mentioning=NAME)["matches"]) == {f"My boss is {NAME}"}
+
+
+def test_a_possible_match_that_goes_as_a_reply_is_not_counted_as_kept(memory):
+    memory.user("erin").record([("user", "房东叫郭建军，帮我写条短信。"), ("assistant", "郭先生您好，热水器坏了。")])
+    assert memory.export(mentioning="郭建军")["possible"]
+    receipt = memory.forget(mentioning="郭建军")
+    assert (receipt.complete, receipt.kept, memory.user("erin").entries()) == (True, (), [])
+
+
 def test_what_only_a_thread_holds_is_exported_with_others_masked(memory):
     memory.user("erin").stop_remembering()
     Agent(memory, memory.checkpointer()).say(f"It rains. {NAME} met Tom Okafor.", user="erin")

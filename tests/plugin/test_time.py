@@ -34,3 +34,18 @@ def test_two_appointments_stay_two(alice, clock):
     alice.record(["I have a dentist appointment on 20 March."])
     alice.consolidate()
     assert [str(day) for day, _ in alice.timeline()] == ["2026-03-03", "2026-03-04", "2026-03-20"]
+
+
+@pytest.mark.parametrize(
+    ("first", "moved"),
+    [
+        ("I've got the dentist on 19 March at 2:30pm.", "Dentist moved it, it's now 26 March at 9am."),
+        ("3月20号下午三点要去医院复查。", "复查改到26号上午九点了。"),
+    ],
+)
+def test_a_moved_appointment_has_its_coming_date_and_ends_with_it(alice, clock, first, moved):
+    for thread, said in enumerate([first, moved]):
+        alice.record([said], thread=thread)
+    assert "about 2026-03-26" in alice.explain(first).text
+    clock.advance(days=30)
+    assert facts(alice) == []

@@ -180,3 +180,20 @@ def test_however_sure_the_judge_is_the_old_is_never_shown_without_the_new(alice,
     alice.record([new])
     block = alice.explain("Hello").text
     assert old not in block or block.find(old) < block.find(new)
+
+
+@pytest.mark.parametrize("reply", ["nope, another one", "Again", "不对，换一个"])
+def test_turning_down_an_answer_changes_no_fact(alice, reply):
+    alice.record(["I live in Leeds. Find me a gym.", ("assistant", "Try the one on the high street.")], thread="t")
+    alice.record([reply], thread="t")
+    alice.consolidate()
+    assert facts(alice) == ["I live in Leeds"]
+
+
+def test_a_change_follows_what_it_changes_and_not_every_fact(alice, clock):
+    said = ["I'm allergic to sesame.", "I drive a Fiesta.", "I swim on Tuesdays.", "Swimming's on Thursdays now."]
+    for thread, text in enumerate(said):
+        alice.record([text], thread=thread)
+    alice.consolidate()
+    lines = [each.text for each in alice.explain("Hello").lines if each.section == "core"]
+    assert [("sesame" in each, "Thursdays" in each) for each in lines] == [(True, False)]

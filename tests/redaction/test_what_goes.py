@@ -263,3 +263,8 @@ def test_an_iban_of_every_registry_country(redactor, country):
     account = "".join(("K" if kind == "a" else "7") * int(size) for size, kind in re.findall(r"(\d+)!(.)", shape))
     number = iban.format(country + iban.calc_check_digits(f"{country}00{account}") + account)
     assert redactor.redact(f"to {number.lower()} then").text == "to [BANK_ACCOUNT] then"
+
+
+@pytest.mark.parametrize("name", ["password", "db.password", "passwort", "密码"])
+def test_a_password_in_an_element_goes_and_its_tags_stay(redactor, name):
+    assert redactor.redact(f"<a><{name}>hunter2</{name}></a>").text == f"<a><{name}>[SECRET]</{name}></a>"

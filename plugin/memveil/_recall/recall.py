@@ -88,10 +88,9 @@ class Recall:
                     depth=2 * limit,
                     links=settings.links,
                 )
-                best = islice(
-                    with_updates(reranked(matches, cache, query, settings.reranker), cache, settings.scope, wanted),
-                    limit,
-                )
+                ranked = reranked(matches, cache, query, settings.reranker)
+                is_filtered = thread is not None or between or tags
+                best = islice(ranked if is_filtered else with_updates(ranked, cache, settings.scope, wanted), limit)
                 is_alone = len(self._sources) == 1
                 found.append(
                     [

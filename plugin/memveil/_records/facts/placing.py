@@ -53,7 +53,8 @@ class Placing:
         )
         if new.is_temporary:  # two facts that it joined would stay one after its time
             sure = sure[:1]
-        if not sure and new.record.content.attributes.retires and not new.is_stored:
+        may_end_later = new.record.header.status == "pending" and Relation.ENDS in verdicts.values()
+        if not sure and not may_end_later and new.record.content.attributes.retires and not new.is_stored:
             self.dropped.add(new.id)
             self.counts["dropped"] += 1
             return

@@ -52,7 +52,7 @@ def claim_of(text: Redacted, reading: Reading, words: Stretch, at: datetime, *, 
         leans=flags["leans"] > 0.5,
         has_happened=has_happened,
         tells_of_a_change=max(flags["change"], flags["ends"]) > 0.5,
-        tells_of_an_end=flags["ends"] > 0.5,
+        tells_of_an_end=flags["ends"] > 0.4,
     )
     values = [] if asks_not_to_keep(text.text) else text.placeholders
     is_introduced = max(flags["contact"], flags["other"] / 3) > max(_MAY_BE_A_CONTACT, flags["idol"], flags["leans"])

@@ -12,16 +12,17 @@ from memveil._understanding.learned.reading import softmax
 from memveil._understanding.protocols import Relation, Stated
 
 # `training/thresholds.py` shows what these take and leave. A missed link misleads, and a needless one costs a line.
-SURE_OF_A_CHANGE = 0.7
-_SURE_OF_A_PAUSE = 0.3  # the earlier rule returns after it, so a mistake costs little
+SURE_OF_A_CHANGE = 0.85
+SURE_OF_A_TOLD_CHANGE = 0.3  # where the reader too finds that the later tells of one, or that it is for a time only
 _SURE_ABOUT_SAFETY = 0.9
 # The network alone takes two allergies for one. So it must be the surer, the further apart their vectors are.
-_THE_SAME = [(0.3, 0.66), (0.9, 0.55)]  # each is enough: its odds, and their cosine
-_THE_SAME_ABOUT_SAFETY = [(0.9, 0.72)]
-ENOUGH_FOR_A_LINK, ENOUGH_FOR_A_CHANGE = -2.3, -0.2  # of the evidence
+_THE_SAME = [(0.3, 0.6), (0.65, 0.45)]  # each is enough: its odds, and their cosine
+_MAY_BE_A_CHANGE = 0.2  # to merge one would hide it
+_THE_SAME_ABOUT_SAFETY = [(0.75, 0.6)]
+ENOUGH_FOR_A_LINK, ENOUGH_FOR_A_CHANGE = -2.3, -0.7  # of the evidence
 _BEHIND_THE_LIKELIEST = 2.0
 # The evidence is a logistic fit to the conversations of that writer.
-_BY_THE_NETWORK, _BY_THE_TOPIC, _BY_A_TOLD_CHANGE, _BY_RANK, _AT_FIRST = 0.45, 1.1, 1.9, 1.25, -1.85
+_BY_THE_NETWORK, _BY_THE_TOPIC, _BY_A_TOLD_CHANGE, _BY_RANK, _AT_FIRST = 0.4, 1.25, 2.2, 1.25, -1.7
 _IN_A_TURN, _IN_THE_BACKGROUND = 3, 8  # candidates
 _REACHED_AT = {"ADDRESS", "EMAIL", "PHONE"}
 _NEAR_ENOUGH = 0.3
@@ -62,7 +63,14 @@ class LearnedJudge:
         is_a_pause = bool(later.record.content.attributes.until) and kinds == {"rule"}
         is_a_moved_event = later.traits.tells_of_a_change and earlier.traits.days and later.traits.days
         changes += odds["updates"] if is_a_pause or is_a_moved_event else 0
-        sure = _SURE_ABOUT_SAFETY if earlier.traits.is_safety else _SURE_OF_A_PAUSE if is_a_pause else SURE_OF_A_CHANGE
+        is_told = (
+            is_a_pause
+            or later.record.content.attributes.retires
+            or (later.traits.tells_of_a_change and not _name_two_people_or_places(earlier, later))
+        )
+        sure = (
+            _SURE_ABOUT_SAFETY if earlier.traits.is_safety else SURE_OF_A_TOLD_CHANGE if is_told else SURE_OF_A_CHANGE
+        )
         if changes >= sure and evidence >= ENOUGH_FOR_A_CHANGE and _may_replace(earlier, later):
             return Relation.ENDS if odds["ends"] > odds["replaces"] else Relation.REPLACES
         corrects = later.traits.leans and later.traits.tells_of_a_change and _follows(earlier, later)
@@ -72,6 +80,8 @@ class LearnedJudge:
     def _is_the_same(self, earlier: Stated, later: Stated, odds: Mapping[str, float]) -> bool:
         if _is_a_repeat(earlier, later):
             return True
+        if odds["replaces"] + odds["ends"] > _MAY_BE_A_CHANGE or later.record.content.attributes.retires:
+            return False
         is_a_twin = self._is_thorough and odds["same"] > 0.1 and _only_adds(earlier.text, later.text)
         is_of_safety = earlier.traits.is_safety or later.traits.is_safety
         has_no_other_word = earlier.terms <= later.terms or later.terms <= earlier.terms
@@ -138,6 +148,11 @@ def _may_replace(earlier: Stated, later: Stated) -> bool:
     if old.is_safety and not _may_retire_safety(earlier, later):
         return False
     return new.leans or new.tells_of_a_change or old.is_of_another == new.is_of_another
+
+
+def _name_two_people_or_places(earlier: Stated, later: Stated) -> bool:
+    first, second = ({*each.record.content.text.placeholders} for each in (earlier, later))
+    return bool(first and second) and first.isdisjoint(second)
 
 
 def _gives_a_new_contact(earlier: Stated, later: Stated) -> bool:
