@@ -229,7 +229,7 @@ def test_documents_teams_counts_corrections_and_a_phones_width(memory, alice, fo
         look_up(page, address)
         assert f"Facts: {page.get_by_role('article').count()} " in page.locator("#counts").inner_text()
 
-        allergy = page.get_by_role("article").filter(has_text=re.compile(r"^\s*我对花生"))
+        allergy = page.get_by_role("article").filter(has_text=re.compile(r"^\s*我对"))
         allergy.get_by_text("History and sources").click()
         allergy.get_by_label("New wording").evaluate(
             "field => { field.maxLength = 5000; field.value = 'x'.repeat(1001) }"

@@ -145,6 +145,8 @@ def _may_replace(earlier: Stated, later: Stated) -> bool:
     first, second = values_in(earlier.text), values_in(later.text)
     if first and second and first.isdisjoint(second) and is_negated(later.text) > is_negated(earlier.text):
         return new.tells_of_a_change and not new.tells_of_an_end  # "don't call me Sam" leaves "call me Alex"
+    if not new.tells_of_a_change and _one_narrows_the_other(earlier.text, later.text):
+        return False
     if old.is_safety and not _may_retire_safety(earlier, later):
         return False
     return new.leans or new.tells_of_a_change or old.is_of_another == new.is_of_another
@@ -166,6 +168,13 @@ def _may_retire_safety(earlier: Stated, later: Stated) -> bool:
     if later.traits.tells_of_an_end:
         return len(earlier.terms) <= 2 or earlier.terms <= later.terms
     return later.traits.tells_of_a_change or values_in(earlier.text) != values_in(later.text)
+
+
+def _one_narrows_the_other(first: str, second: str) -> bool:
+    """As "I don't eat raw fish" does "I don't eat fish": it has all of its letters in order, and a few more."""
+    shorter, longer = sorted(map(bare, (first, second)), key=len)
+    rest, is_alike = iter(longer), is_negated(first) == is_negated(second) and values_in(first) == values_in(second)
+    return is_alike and len(longer) < 1.5 * len(shorter) and all(letter in rest for letter in shorter)
 
 
 def _only_adds(first: str, second: str) -> bool:
