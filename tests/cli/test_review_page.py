@@ -217,7 +217,7 @@ def test_a_deletion_that_is_sent_twice_shows_its_receipt_and_the_check_that_it_s
 
 
 def test_documents_teams_counts_corrections_and_a_phones_width(memory, alice, folder, page, clock):
-    alice.add_document("# Clay\n\nWedge it well.\n\n# Glaze\n\nStir it first.", title="Studio notes")
+    alice.add_document("# Drying\n\nCover it well.\n\n# Glaze\n\nStir it first.", title="Studio notes")
     alice.record(["Is the old kiln hot?"], at=clock() - timedelta(80))
     (team := memory.team("studio")).add(USER, "writer")
     team.remember("Firings are on Thursdays", by=USER)
