@@ -1,6 +1,6 @@
 """Turns, recalls and erasures from many processes, with checks: python benchmarks/load.py [options]
 
-Models are left out: the redactor has its patterns, recall goes by keyword, and the messages are replies, which the
+Models are left out: the redactor has its patterns, recall goes by keyword alone, and the messages are replies, which the
 reader passes over. Each process has its own users, so it knows exactly what each should hold.
 """
 
@@ -23,6 +23,8 @@ from pathlib import Path
 from langgraph.store.postgres import PostgresStore
 
 from memveil import Memory, Redactor, StoreError, Throttle
+from memveil._understanding.learned.reader import LearnedReader
+from memveil._understanding.protocols import Gist
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "scripts"))
 from postgres_server import Server
@@ -33,6 +35,7 @@ MIX = {"write": 60, "recall": 38, "erase": 2}
 
 class Ours:
     def __init__(self, place):
+        LearnedReader.gist = lambda *_: Gist()
         options = {"redactor": Redactor(entity_model=None), "embedder": False, "background": False}
         self.memory = Memory(**place, **options, throttle=Throttle(idle=None))
 

@@ -80,7 +80,7 @@ def _samples(text: Iterator[str], ignore: Collection[str]) -> Iterator[tuple[int
             words, labelled = _read(row)
             spans = [Span(int(start), int(end), str(type_)) for start, end, type_ in labelled]
             either = [Span(int(start), int(end), "") for start, end in row.get("either") or ()]
-        except (KeyError, TypeError, ValueError, IndexError, AttributeError):
+        except (KeyError, TypeError, OverflowError, ValueError, IndexError, AttributeError):
             words = None
         if not isinstance(words, str):  # raised out here, so that no error that quotes the row is chained
             raise InputError(f"Sample {number} is not understood. {_SHAPE}")
@@ -108,7 +108,7 @@ def _rows(text: Iterator[str]) -> Iterator[tuple[int, Any]]:
 def _parsed(text: str, line: int) -> Any:
     try:
         return json.loads(text)
-    except (ValueError, RecursionError) as error:
+    except (OverflowError, ValueError, RecursionError) as error:
         line += min(getattr(error, "lineno", 1), text.rstrip().count("\n") + 1) - 1
     raise InputError(f"Line {line} is not valid JSON. {_SHAPE}")
 
