@@ -1,7 +1,7 @@
 """Turns, recalls and erasures from many processes, with checks: python benchmarks/load.py [options]
 
-Models are left out: the redactor has its patterns, recall goes by keyword alone, and the messages are replies, which the
-reader passes over. Each process has its own users, so it knows exactly what each should hold.
+Models are left out: the redactor has its patterns, recall goes by keyword alone, and the messages are replies, which
+the reader passes over. Each process has its own users, so it knows exactly what each should hold.
 """
 
 import argparse
