@@ -151,6 +151,7 @@ def test_a_server_that_hangs_is_waited_for_once(open_memory, monkeypatch):
             os.kill(pid, signal.SIGSTOP)
         try:
             assert [agent.say("Any snack ideas?") for _ in range(5)] == [""] * 5
+            wait_until(lambda: len(pings) > 1)
             assert len(pings) == 2  # the one that was waited for, and the one that watches
         finally:
             for pid in ours:

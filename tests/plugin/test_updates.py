@@ -31,6 +31,7 @@ def test_a_change_told_as_a_story_follows_what_it_changes(alice, clock, changed)
 
 def test_the_search_tool_gives_the_update_too(memory, alice, clock, changed):
     clock.advance(days=150)
+    alice.recall("heating")  # which waits for the vectors
     recall = alice._recall(alice._subject())
     block = recall.block({"hits": recall.look_up("heating")[:1]}, []).text
     assert -1 < block.find("1,150") < block.find("980")

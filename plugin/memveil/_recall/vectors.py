@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _SAME_SPACE = 0.97  # 8-bit arithmetic differs a little from one processor to another
 _BATCH = 64
+_SECONDS_FOR_A_FEW = 0.3  # that another thread is making, since a note without its vector is easily passed over
 _SEGMENTS_AT_ONCE = 4  # which hold up the user's turn
 
 
@@ -64,12 +65,13 @@ def fill(
     goes_on: Callable[[], bool] = lambda: True,
     most: int | None = None,
 ) -> None:
-    """Make and store the missing vectors, the newest first. With `most`, make no more and wait for no one."""
+    """Make and store the missing vectors, the newest first. With `most`, make no more and hardly wait."""
     with store.read(subject) as cache:
         if not (corpus := cache.index(Corpus)).without_vector:
             return
     space = _space_in(embedding, store)
-    if not corpus.embedding.acquire(blocking=most is None):
+    patience = -1 if most is None else _SECONDS_FOR_A_FEW * (len(corpus.without_vector) <= most)
+    if not corpus.embedding.acquire(timeout=patience):
         return
     try:
         with cache.lock:
